@@ -1,0 +1,252 @@
+"""What all the estimators share: safe fitting, prediction in blocks, and saving."""
+
+from abc import ABCMeta, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags, check_random_state
+
+from ._column_statistics import stored_per_row
+from ._core.arrays import Array, Matrix, blocks
+from ._core.stack import Coefficients, State
+from ._data import check_columns
+from ._encoding import encode, encoded_names
+from ._persistence import from_saved, to_saved
+from ._progress import Reporter
+from ._sklearn import (
+    CallbackSupportMixin,
+    Interval,
+    StrOptions,
+    Task,
+    check_feature_names_in,
+    is_frame,
+    take_rows,
+)
+from ._table import output_dtype, read_table
+
+#: An estimator, with its fitted attributes or the error that its training met.
+Outcome: TypeAlias = tuple[Any, dict[str, Any] | Exception]
+
+AUTO = StrOptions({"auto"})
+COUNT = Interval(Integral, 1, None, closed="left")
+POSITIVE = Interval(Real, 0, 1e30, closed="neither")
+NON_NEGATIVE = Interval(Real, 0, 1e30, closed="left")
+BELOW_ONE = Interval(Real, 0, 1, closed="left")
+FRACTION = Interval(Real, 0, 1, closed="neither")
+RBM_CONSTRAINTS = {
+    "visible_units": [StrOptions({"auto", "bernoulli", "gaussian"})],
+    "cd_steps": [COUNT],
+    "persistent": ["boolean"],
+    "lambda_decay": [NON_NEGATIVE],
+}
+#: DataFrames are converted this many values at a time, as each slice has a price.
+_FRAME_VALUES = 2**21
+
+
+class SparseEstimator(
+    CallbackSupportMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+    metaclass=ABCMeta,
+):
+    """The base class. Training returns attributes, which are then set all at once."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "solver": [StrOptions({"adam", "sgd"})],
+        "learning_rate_init": [POSITIVE, AUTO],
+        "learning_rate": [StrOptions({"constant", "cosine"})],
+        "momentum": [BELOW_ONE],
+        "batch_size": [COUNT, AUTO],
+        "max_iter": [COUNT, AUTO],
+        "rho": [FRACTION],
+        "lambda_kl": [NON_NEGATIVE],
+        "lambda_l1": [NON_NEGATIVE],
+        "l1_target": [StrOptions({"responses", "weights"})],
+        "preprocessing": [AUTO, None],
+        "categorical_features": ["array-like", None],
+        "warm_start": ["boolean"],
+        "random_state": ["random_state"],
+        "verbose": ["verbose"],
+    }
+    #: Estimators that agree on these parameters can share their prepared data.
+    _data_params: ClassVar[tuple[str, ...]] = (
+        "preprocessing",
+        "categorical_features",
+        "visible_units",
+        "random_state",
+    )
+
+    @abstractmethod
+    def _train(
+        self,
+        candidates: Sequence[Self],
+        X: Any,
+        y: Any,
+        reporter: Reporter,
+        *,
+        resume: bool = False,
+        is_stream: bool = False,
+        **params: Any,
+    ) -> Iterator[Outcome]:
+        """Train candidates that agree with this one on ``_data_params``.
+
+        Outcomes come in any order. Nothing is changed on any estimator.
+        """
+
+    @abstractmethod
+    def _encoding_options(self) -> dict[str, Any]:
+        """Return the estimator's own arguments for ``learn_encoding``."""
+
+    def _store_params(self, arguments: dict[str, Any]) -> None:
+        """Set an attribute for each argument of ``__init__``, given its locals."""
+        vars(self).update({k: v for k, v in arguments.items() if k != "self"})
+
+    def _derived(self, attributes: dict[str, Any]) -> dict[str, Any]:
+        """Return the fitted attributes that are rebuilt rather than saved."""
+        return {}
+
+    def _fit(self, X: Any, y: Any, is_stream: bool, **params: Any) -> Self:
+        weights = params["sample_weight"]
+        task = Task.root(
+            self,
+            "partial_fit" if is_stream else "fit",
+            X=X,
+            y=y,
+            metadata=None if weights is None else {"sample_weight": weights},
+        )
+        is_fitted = self.__sklearn_is_fitted__()
+        if is_stream and weights is not None and not np.any(weights):
+            if is_fitted:
+                check_columns(self, X)
+        else:
+            with np.errstate(all="ignore"):
+                ((_, outcome),) = self._train(
+                    [self],
+                    X,
+                    y,
+                    Reporter(task, bool(self.verbose)),
+                    resume=is_fitted and (is_stream or self.warm_start),
+                    is_stream=is_stream,
+                    **params,
+                )
+            self._adopt(outcome)
+        task.end({} if self.__sklearn_is_fitted__() else None)
+        return self
+
+    def _adopt(self, outcome: dict[str, Any] | Exception) -> None:
+        """Replace the fitted attributes, or raise the error that training met."""
+        if isinstance(outcome, Exception):
+            raise outcome
+        kept = {name: v for name, v in vars(self).items() if not name.endswith("_")}
+        # One assignment, so that Ctrl-C or another thread never sees a mixture.
+        self.__dict__ = kept | outcome | self._derived(outcome)
+
+    def _draw_seed(self) -> int:
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _penalties(self, rate: float, kl: float, l1: float, **more: float) -> Coefficients:
+        target = "weight_l1" if self.l1_target == "weights" else "response_l1"
+        return Coefficients(rate, self.rho, kl, **{target: l1}, **more)
+
+    def _resumed_state(self, **arrays: Array) -> State:
+        """Return a copy of the training state, without another solver's moments."""
+        state = State(**self._model["state"], **arrays)
+        state = state.take(range(len(state.parameters)))
+        if self.solver != self._model["solver"]:
+            state.first_moment, state.second_moment, state.step = None, None, 0
+        return state
+
+    def _refuse_changes(self, **fitted_values: Any) -> None:
+        """Raise if a parameter that shapes the model differs from when it was fitted."""
+        fitted_values["preprocessing"] = "auto" if self._encoding["is_on"] else None
+        for name, fitted in fitted_values.items():
+            value = getattr(self, name, fitted)
+            is_auto = name != "preprocessing" and isinstance(value, str) and value == "auto"
+            if not is_auto and np.ravel(value).tolist() != np.ravel(fitted).tolist():
+                raise ValueError(
+                    f"Training can't go on with {name}={value!r}: the model was fitted "
+                    f"with {fitted!r}. Call fit with warm_start=False to start afresh."
+                )
+
+    def _check_fitted(self) -> None:
+        # check_is_fitted builds the tags, which costs as much as predicting a row.
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet. Call 'fit' "
+                "with appropriate arguments before using this estimator."
+            )
+
+    def _map_rows(
+        self, X: Any, prepare: Callable[[str, int], Callable[[Matrix], Sequence[Array]]], densifies: bool = False
+    ) -> list[Array]:
+        """Encode X block by block, and gather what a function makes of each block.
+
+        ``prepare`` is given the dtype and the number of rows, and returns that function.
+        """
+        self._check_fitted()
+        X, encoding = check_columns(self, X), self._encoding
+        dtype, n_rows = output_dtype(X), X.shape[0]
+        function = prepare(dtype, n_rows)
+        read = partial(
+            read_table, columns=encoding["categorical"], categories=encoding["categories"]
+        )
+        stays_sparse = encoding["is_sparse"] and not densifies
+        gathered: list[Array] = []
+        step = max(1, _FRAME_VALUES // X.shape[1]) if is_frame(X) else _FRAME_VALUES
+        with np.errstate(all="ignore"):
+            for start in range(0, n_rows, step):
+                part = X if n_rows <= step else take_rows(X, slice(start, start + step))
+                table = read(part)
+                width = stored_per_row(table.values) if stays_sparse else X.shape[1]
+                for rows in blocks(part.shape[0], width + self._values_per_row, 64):
+                    results = function(encode(encoding, table.take(rows), dtype))
+                    gathered = gathered or [
+                        np.empty((n_rows, *r.shape[1:]), r.dtype) for r in results
+                    ]
+                    for whole, result in zip(gathered, results, strict=True):
+                        whole[start + rows.start : start + rows.stop] = result
+        return gathered
+
+    @property
+    @abstractmethod
+    def _values_per_row(self) -> int:
+        """About how many values predicting a row computes."""
+
+    @property
+    def encoded_feature_names_(self) -> Array:
+        """The label of each column that the first layer reads."""
+        self._check_fitted()
+        return encoded_names(self._encoding, check_feature_names_in(self))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = self.preprocessing is not None
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_saved(super().__getstate__())
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = from_saved(state)
+        if "_model" in attributes:
+            attributes |= self._derived(attributes)
+        super().__setstate__(attributes)
+
+
+def divergence_error(stage: str, parameter: str, value: float) -> ValueError:
+    """Return the error for a stage whose loss or weights blew up."""
+    return ValueError(
+        f"{stage} diverged with {parameter}={value:g}. Lower {parameter}. If "
+        "preprocessing is None, scale X or use preprocessing='auto'."
+    )

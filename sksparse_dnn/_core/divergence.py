@@ -1,0 +1,50 @@
+"""Telling when a learning rate has ruined a member of a stack."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .arrays import Array
+
+#: A loss this many times that of the untrained model has blown up.
+_LOSS_FACTOR = 3.0
+#: Bounded losses can't blow up, but weights that move this far in a step have.
+_WEIGHT_GROWTH_PER_STEP = 0.03
+
+
+def _root_mean_square(weights: Array) -> Array:
+    return np.sqrt(np.vecdot(weights, weights) / weights.shape[1])
+
+
+@dataclass
+class Watchdog:
+    """Flags members for good. Arrays have one entry per member."""
+
+    weight_size: Array
+    diverged: Array
+    #: The loss before the first step; NaN until it is known.
+    first_loss: Array
+
+    @classmethod
+    def of(cls, weights: Array) -> Self:
+        """Start watching members with these (K, n) weights."""
+        size = _root_mean_square(weights)
+        return cls(size, np.zeros(len(size), bool), np.full(len(size), np.nan))
+
+    def take(self, members: Array) -> Self:
+        """Go on watching some of the members."""
+        return type(self)(*(array[members] for array in vars(self).values()))
+
+    def check(self, losses: Array, weights: Array, chance_loss: float) -> Array:
+        """Return the flags, after an epoch with these (K, batches) losses."""
+        np.copyto(self.first_loss, losses[:, 0], where=np.isnan(self.first_loss))
+        n_batches = losses.shape[1]
+        size = _root_mean_square(weights)
+        # Most batches must agree, as one with an outlier proves nothing.
+        limit = _LOSS_FACTOR * np.maximum(self.first_loss, chance_loss)
+        is_sound = 2 * (losses <= limit[:, None]).sum(axis=1) >= n_batches
+        is_sound &= size - self.weight_size <= _WEIGHT_GROWTH_PER_STEP * (n_batches + 9)
+        self.weight_size = size
+        self.diverged = self.diverged | ~is_sound
+        return self.diverged

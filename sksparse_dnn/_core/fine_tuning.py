@@ -1,0 +1,161 @@
+"""Fine-tuning a stack of ensembles, each of which stops at its own epoch."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .architecture import Architecture
+from .arrays import Array
+from .batches import BatchSource
+from .divergence import Watchdog
+from .holdout import Holdout, measure
+from .network import FineTuning, Targets
+from .pruning import GradualPruning
+from .self_training import SelfTraining
+from .stack import Coefficients, State
+from .training import Epoch, Hook, Plan, train
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What the ensembles of a stack have in common."""
+
+    architecture: Architecture
+    plan: Plan
+    dropout: tuple[float, float]
+    weight_sparsity: float
+    n_networks: int
+    patience: int
+
+
+class Supervision(NamedTuple):
+    """The rows to learn from."""
+
+    source: BatchSource
+    targets: Targets
+    #: None, or of shape (1 or n_networks, rows), with 0 for held-out rows.
+    row_weights: Array | None = None
+    #: One for each network, or none without early stopping.
+    holdouts: Sequence[Holdout] = ()
+    unlabeled: BatchSource | None = None
+
+
+@dataclass
+class Run:
+    """One ensemble's history, and in the end its state at the chosen epoch."""
+
+    state: State
+    losses: list[float] = field(default_factory=list)
+    holdout_errors: list[float] = field(default_factory=list)
+    holdout_scores: list[float] = field(default_factory=list)
+    best_epoch: int | None = None
+    diverged: bool = False
+    is_over: bool = False
+
+    def is_best_yet(self) -> bool:
+        """Say whether the latest epoch beats the best one so far."""
+        errors = self.holdout_errors
+        return self.best_epoch is None or errors[-1] < errors[self.best_epoch]
+
+
+class FineTuner:
+    """Trains the ensembles in ``state``, where they lie one after the other.
+
+    An ensemble that stops leaves the stack, so it costs the others nothing.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        supervision: Supervision,
+        state: State,
+        coefficients: Coefficients,
+        pruned_already: float = 0.0,
+    ) -> None:
+        self._recipe = recipe
+        self._supervision = supervision
+        self._state = state
+        self._coefficients = coefficients
+        self._pruning = GradualPruning(
+            recipe.architecture, pruned_already, recipe.weight_sparsity
+        )
+        n_ensembles = len(state.parameters) // recipe.n_networks
+        self.runs = [Run(state) for _ in range(n_ensembles)]
+        self._active = self.runs
+
+    def run(self, hook: Hook) -> list[Run]:
+        """Train until every ensemble has stopped, and return their runs."""
+        recipe = self._recipe
+        weights = self._state.parameters[:, : recipe.architecture.n_weights]
+        watchdog = Watchdog.of(weights)
+        while True:
+            train(
+                self._objective(),
+                self._supervision.source,
+                recipe.plan,
+                partial(self._end_epoch, hook),
+                first_epoch=len(self._active[0].losses),
+                after_step=partial(self._pruning.advance, self._state),
+                watchdog=watchdog,
+            )
+            goes_on = [not run.is_over for run in self._active]
+            if not any(goes_on):
+                return self.runs
+            members = np.flatnonzero(np.repeat(goes_on, recipe.n_networks))
+            self._active = [run for run in self._active if not run.is_over]
+            self._state = self._state.take(members)
+            self._coefficients = self._coefficients.take(members)
+            watchdog = watchdog.take(members)
+
+    def _objective(self) -> FineTuning:
+        recipe, supervision = self._recipe, self._supervision
+        row_weights = supervision.row_weights
+        if row_weights is not None and len(row_weights) > 1:
+            row_weights = np.tile(row_weights, (len(self._active), 1))
+        unlabeled = supervision.unlabeled
+        build = FineTuning if unlabeled is None else partial(SelfTraining, unlabeled)
+        return build(
+            recipe.architecture,
+            self._state,
+            self._coefficients,
+            supervision.targets,
+            row_weights=row_weights,
+            dropout=recipe.dropout,
+            running_mean=recipe.plan.needs_running_mean(supervision.source.n_rows),
+        )
+
+    def _end_epoch(self, hook: Hook, epoch: Epoch) -> bool:
+        recipe, holdouts = self._recipe, self._supervision.holdouts
+        members = np.arange(len(epoch.loss)).reshape(-1, recipe.n_networks)
+        losses = epoch.loss[members].mean(axis=1)
+        diverged = epoch.diverged[members].any(axis=1)
+        if holdouts:
+            layers = recipe.architecture.layers(self._state.parameters)
+            errors, scores = measure(layers, holdouts)
+        for index, run in enumerate(self._active):
+            run.losses.append(float(losses[index]))
+            run.diverged = bool(diverged[index])
+            run.is_over = run.diverged or epoch.is_last
+            if holdouts:
+                run.holdout_errors.append(float(errors[index]))
+                run.holdout_scores.append(float(scores[index]))
+            # Only a network that has all its zeros may be the chosen one.
+            if holdouts and self._pruning.is_done:
+                if run.is_best_yet():
+                    run.best_epoch = epoch.number
+                    run.state = self._state.take(members[index])
+                assert run.best_epoch is not None
+                run.is_over |= epoch.number - run.best_epoch >= recipe.patience
+        is_last = all(run.is_over for run in self._active)
+        if hook(epoch._replace(is_last=is_last)):
+            self._pruning.advance(self._state, 1.0)
+            for run in self._active:
+                run.is_over = True
+        for index, run in enumerate(self._active):
+            if run.is_over and run.best_epoch is None:
+                is_alone = len(self._active) == 1
+                run.state = self._state if is_alone else self._state.take(members[index])
+        return any(run.is_over for run in self._active)

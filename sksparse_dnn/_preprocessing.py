@@ -1,0 +1,191 @@
+"""Learning how to encode raw columns. ``_encoding`` applies the result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import _defaults
+from ._column_statistics import (
+    Extent,
+    canonical,
+    column_extent,
+    quantiles,
+    sample_rows,
+    sorted_columns,
+    sparse_spread,
+    spread,
+)
+from ._core.arrays import Array, Matrix, blocks
+from ._encoding import Encoding, refuse_values, squash
+from ._table import MISSING, Table
+
+#: Nine in ten of a normal column's distances from its centre are below this.
+_NORMAL_SPREAD = 1.645
+_SPREAD_LEVEL, _RANGE_LEVEL = 0.9, 0.99
+#: Wider and emptier data than this is kept sparse, whatever its container.
+_SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
+
+
+def learn_encoding(
+    table: Table,
+    rows: Array,
+    categorical: list[int],
+    categories: list[Any],
+    *,
+    is_on: bool,
+    visible_units: str,
+    with_bins: bool,
+    is_stream: bool,
+) -> Encoding:
+    """Learn the encoding from some ``rows`` of a table.
+
+    With ``is_stream``, columns that are constant here may still vary later.
+    """
+    n_columns = table.values.shape[1]
+    numeric = np.setdiff1d(np.arange(n_columns), categorical)
+    extent = checked_extent(table, rows, numeric, is_on)
+    n_stored = extent.n_nonzero[numeric].sum() / len(rows) + len(categorical)
+    width = len(numeric) + sum(map(len, categories))
+    is_sparse = width > _SPARSE_WIDTH and n_stored < _SPARSE_DENSITY * width
+    sample = _read_sample(table.values, rows, n_stored, is_sparse)
+    if visible_units == "auto" and is_on:
+        is_unit = not is_sparse and _holds_intensities(sample, numeric, extent)
+    elif visible_units == "auto":
+        is_unit = extent.low.min() >= 0 and extent.high.max() <= 1
+    else:
+        is_unit = visible_units == "bernoulli"
+    offset, scale = _locations(sample, numeric, extent, len(rows), is_unit, is_sparse)
+    is_constant = extent.low == extent.high
+    scale[is_constant] = is_stream / np.abs(offset[is_constant]).clip(1)
+    has_missing = extent.has_missing.copy()
+    has_missing[categorical] = (table.codes[rows] == MISSING).any(axis=0)
+    n_bins = _defaults.n_bins(len(rows), len(numeric))
+    has_bins = is_on and with_bins and not (is_unit or is_sparse)
+    return {
+        "is_on": is_on,
+        "is_unit": bool(is_unit),
+        "is_sparse": bool(is_sparse),
+        "n_columns": n_columns,
+        "numeric": numeric,
+        "offset": offset[numeric],
+        "scale": scale[numeric],
+        "categorical": categorical,
+        "categories": categories,
+        "flagged": np.flatnonzero(has_missing),
+        **_bins(sample, numeric, offset, scale, n_bins * has_bins),
+    }
+
+
+def checked_extent(table: Table, rows: Array, numeric: Array, is_on: bool) -> Extent:
+    """Scan a table, and raise if a numeric column holds what can't be encoded."""
+    extent = column_extent(table.values, rows)
+    gaps = np.where(extent.has_missing, np.nan, 0)
+    refuse_values(np.stack([extent.low, extent.high, gaps])[:, numeric], is_on, "float32")
+    return extent
+
+
+def _read_sample(values: Matrix, rows: Array, n_stored: float, is_sparse: bool) -> Matrix:
+    if is_sparse:
+        rows = sample_rows(rows, n_stored)
+        width = n_stored if sparse.issparse(values) else values.shape[1]
+        parts = blocks(len(rows), int(width))
+        return sparse.vstack([canonical(values[rows[p]]) for p in parts], format="csr")
+    return values[sample_rows(rows, values.shape[1])]
+
+
+def _holds_intensities(sample: Matrix, numeric: Array, extent: Extent) -> bool:
+    """Say whether the columns are like pixels: many, and often at their lowest."""
+    varying = numeric[extent.low[numeric] < extent.high[numeric]]
+    if len(varying) < _defaults.MIN_INTENSITY_COLUMNS:
+        return False
+    n_floored = n_graded = 0
+    for columns, ordered in sorted_columns(sample, varying):
+        low, high = extent.low[columns, None], extent.high[columns, None]
+        is_floored = (ordered == low).mean(axis=1) >= 0.1
+        n_floored += is_floored.sum()
+        is_graded = ((low < ordered) & (ordered < high)).any(axis=1)
+        n_graded += (is_graded & is_floored).sum()
+    # Binary columns beside a few measurements are a table, not an image.
+    return n_floored == len(varying) or n_graded >= 0.6 * len(varying)
+
+
+def _locations(
+    sample: Matrix,
+    numeric: Array,
+    extent: Extent,
+    n_rows: int,
+    is_unit: bool,
+    is_sparse: bool,
+) -> tuple[Array, Array]:
+    """Return the offset and the scale of every column."""
+    level = _RANGE_LEVEL if is_unit else _SPREAD_LEVEL
+    offset = extent.low.copy() if is_unit else np.zeros_like(extent.low)
+    size = np.full_like(offset, np.nan)
+    is_mostly_zero = 2 * extent.n_nonzero < n_rows
+    if is_sparse:
+        size = sparse_spread(sample, level)
+        numeric = numeric[~is_mostly_zero[numeric] | (offset[numeric] != 0)]
+    for columns, ordered in sorted_columns(sample, numeric):
+        if not is_unit:
+            median = quantiles(ordered, 0.5)[:, 0]
+            median = np.where(np.isnan(median), extent.low[columns], median)
+            offset[columns] = np.where(is_mostly_zero[columns], 0, median)
+        size[columns] = spread(ordered, offset[columns], level)
+    # The sample may have missed the few rows in which a column varies.
+    size = np.where(np.isnan(size), extent.high - extent.low, size)
+    return offset, (1.0 if is_unit else _NORMAL_SPREAD) / size.clip(1e-300)
+
+
+def _bins(
+    sample: Matrix, numeric: Array, offset: Array, scale: Array, n_bins: int
+) -> dict[str, Array]:
+    """Cut numeric columns at their quantiles, in the units of the scaled column."""
+    owners, lows, highs = [np.empty(0, int)], [np.empty(0)], [np.empty(0)]
+    for columns, ordered in sorted_columns(sample, numeric if n_bins else numeric[:0]):
+        edges = quantiles(ordered, np.linspace(0, 1, n_bins + 1))
+        edges = squash((edges - offset[columns, None]) * scale[columns, None])
+        is_bin = np.diff(edges, axis=1) > 1e-4
+        # A single bin would repeat the column itself.
+        is_bin &= is_bin.sum(axis=1, keepdims=True) > 1
+        owners.append(np.searchsorted(numeric, columns)[np.nonzero(is_bin)[0]])
+        lows.append(edges[:, :-1][is_bin])
+        highs.append(edges[:, 1:][is_bin])
+    return {
+        "bin_owner": np.concatenate(owners),
+        "bin_low": np.concatenate(lows),
+        "bin_high": np.concatenate(highs),
+    }
+
+
+def check_same_scale(
+    encoding: Encoding, table: Table, rows: Array, other: Table, name: str
+) -> None:
+    """Refuse rows that plainly skipped a scaler that X went through."""
+    # A few hundred columns are evidence enough.
+    columns: Sequence[int] | Array = encoding["numeric"]
+    columns = np.asarray(columns[:: len(columns) // 256 + 1])
+    width = table.values.shape[1]
+    own = table.values[sample_rows(rows, width)]
+    others = other.values[sample_rows(np.arange(len(other.codes)), width)]
+    reach, breadth = np.full((2, width), np.nan)
+    for part, ordered in sorted_columns(own, columns):
+        centres = quantiles(ordered, 0.5)[:, 0]
+        size = spread(ordered, centres, _SPREAD_LEVEL)
+        # The tail of a column that rarely varies is too uncertain to compare.
+        size[(ordered != centres[:, None]).sum(axis=1) < 10] = np.nan
+        for some, theirs in sorted_columns(others, part):
+            at = np.searchsorted(part, some)
+            reach[some] = spread(theirs, centres[at], 0.5) / size[at]
+            own_centres = quantiles(theirs, 0.5)[:, 0]
+            breadth[some] = spread(theirs, own_centres, _SPREAD_LEVEL) / size[at]
+    reach, breadth = reach[~np.isnan(reach)], breadth[~np.isnan(breadth)]
+    is_far = len(reach) and (np.median(reach) > 2 or np.mean(reach > 20) >= 0.25)
+    is_narrow = others.shape[0] >= 20 and len(breadth) and np.median(breadth) < 0.05
+    if is_far or is_narrow:
+        raise ValueError(
+            f"{name} is on a very different scale from X. In a Pipeline, earlier "
+            f"steps don't transform {name} unless you enable metadata routing and "
+            f"pass transform_input=['{name}'] to the Pipeline."
+        )

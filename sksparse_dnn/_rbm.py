@@ -1,0 +1,307 @@
+"""The sparse restricted Boltzmann machine, as a transformer."""
+
+from collections.abc import Callable, Iterator, Sequence
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_array, check_random_state, check_scalar
+
+from ._base import COUNT, RBM_CONSTRAINTS, Outcome, SparseEstimator
+from ._core.activations import LOGISTIC
+from ._core.arrays import Array, Matrix, dense
+from ._core.layers import Layers
+from ._core.rbm import Machine
+from ._core.rbm_scores import hyvarinen_score, pseudo_log_likelihood
+from ._encoding import decode
+from ._progress import Reporter
+from ._rbm_training import train_rbms
+from ._sklearn import fit_context, validate_params, with_callbacks
+
+
+class SparseRBMTransformer(SparseEstimator):
+    """DOC"""
+
+    __module__ = "sksparse_dnn"
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **SparseEstimator._parameter_constraints,
+        **RBM_CONSTRAINTS,
+        "n_components": [COUNT],
+    }
+
+    def __init__(
+        self,
+        n_components: int = 256,
+        *,
+        visible_units: str = "auto",
+        rho: float = 0.1,
+        lambda_decay: float = 1e-4,
+        lambda_kl: float = 1.0,
+        lambda_l1: float = 1e-4,
+        l1_target: str = "responses",
+        cd_steps: int = 1,
+        persistent: bool = False,
+        solver: str = "adam",
+        learning_rate_init: float | str = "auto",
+        learning_rate: str = "cosine",
+        momentum: float = 0.9,
+        batch_size: int | str = "auto",
+        max_iter: int | str = "auto",
+        preprocessing: str | None = "auto",
+        categorical_features: Any = None,
+        warm_start: bool = False,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self._store_params(locals())
+
+    @fit_context(prefer_skip_nested_validation=True)
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn the machine from X.
+
+        If the call fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The training rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights. A row of weight 0 is left out.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        return self._fit(X, y, False, sample_weight=sample_weight)
+
+    @with_callbacks
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Train for one pass over a batch of rows.
+
+        The first call also learns the preprocessing from its batch, so make that
+        batch large and representative.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights. A batch whose weights are all 0 changes nothing.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        validate_params(self)
+        return self._fit(X, y, True, sample_weight=sample_weight)
+
+    def transform(self, X: Any) -> Array:
+        """Return the probability that each hidden unit is on.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        responses : ndarray of shape (n_samples, n_components)
+            The hidden probabilities.
+        """
+        return self._map(X, _hidden_probabilities)
+
+    def inverse_transform(self, X: Any) -> Array:
+        """Return the expected row for some hidden responses.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_components)
+            Hidden probabilities or states.
+
+        Returns
+        -------
+        X_original : ndarray of shape (n_samples, n_features)
+            Rows in the units of the training data. With categorical columns, an
+            object array that holds the likeliest categories.
+        """
+        self._check_fitted()
+        hidden = check_array(X, dtype=[np.float64, np.float32])
+        if hidden.shape[1] != self._n_features_out:
+            raise ValueError(
+                f"X has {hidden.shape[1]} columns, but the model has "
+                f"{self._n_features_out} components."
+            )
+        with np.errstate(all="ignore"):
+            means = self._machine(hidden.dtype.name).visible_means(hidden)
+        return decode(self._encoding, means[0])
+
+    def gibbs(self, v: Any, *, random_state: Any = None) -> Array:
+        """Take one Gibbs step: sample the hidden units, then the visible ones.
+
+        Parameters
+        ----------
+        v : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows to start from.
+        random_state : int, RandomState instance or None, default=None
+            Seeds the step. For a repeatable chain, pass one RandomState to each step.
+
+        Returns
+        -------
+        v_new : ndarray of shape (n_samples, n_features)
+            The sampled rows, in the units of the training data.
+        """
+        rng = self._generator(random_state)
+        return self._map(
+            v,
+            lambda machine, x: decode(self._encoding, _gibbs(machine, dense(x), rng)),
+            is_wide=True,
+        )
+
+    def sample(
+        self, n_samples: int = 1, *, n_steps: int = 200, random_state: Any = None
+    ) -> Array:
+        """Draw rows from the model, each from a Gibbs chain of its own.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+            The number of rows.
+        n_steps : int, default=200
+            The length of the chains. Models trained with ``persistent=True`` give
+            the more faithful samples.
+        random_state : int, RandomState instance or None, default=None
+            Seeds the chains. None uses the estimator's ``random_state``.
+
+        Returns
+        -------
+        X : ndarray of shape (n_samples, n_features)
+            The sampled rows, in the units of the training data.
+        """
+        self._check_fitted()
+        check_scalar(n_samples, "n_samples", Integral, min_val=1)
+        check_scalar(n_steps, "n_steps", Integral, min_val=1)
+        rng = self._generator(self.random_state if random_state is None else random_state)
+        machine = self._machine("float64")
+        hidden = rng.random((n_samples, self._n_features_out)) < self.rho
+        with np.errstate(all="ignore"):
+            visible = machine.visible_means(hidden)[0]
+            for _ in range(n_steps):
+                visible = _gibbs(machine, visible, rng)
+        return decode(self._encoding, visible)
+
+    def score_samples(self, X: Any) -> Array:
+        r"""Score how well the model explains each row; higher is better.
+
+        With Bernoulli units this is the pseudo-log-likelihood,
+        :math:`\sum_i \log P(v_i \mid v_{-i})`, estimated from up to 32 columns that
+        were fixed in ``fit``. With Gaussian units it is the negated Hyvärinen score,
+        :math:`-\frac12 \|\nabla \log p(v)\|^2 - \Delta \log p(v)`. Neither needs the
+        partition function, so models of the same data and visible units compare.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        scores : ndarray of shape (n_samples,)
+            Each is a deterministic function of its own row.
+        """
+
+        def score(machine: Machine, x: Matrix) -> Array:
+            if machine.gaussian:
+                return hyvarinen_score(machine, dense(x))
+            return pseudo_log_likelihood(machine, dense(x), self._model["scored"])
+
+        return self._map(X, score, is_wide=True)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return the mean of :meth:`score_samples`.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights.
+
+        Returns
+        -------
+        score : float
+            Higher is better.
+        """
+        return float(np.average(self.score_samples(X), weights=sample_weight))
+
+    def _train(
+        self,
+        candidates: Sequence[Self],
+        X: Any,
+        y: Any,
+        reporter: Reporter,
+        *,
+        resume: bool = False,
+        is_stream: bool = False,
+        **params: Any,
+    ) -> Iterator[Outcome]:
+        return train_rbms(candidates, X, reporter, resume, is_stream, **params)
+
+    def _encoding_options(self) -> dict[str, Any]:
+        return {"visible_units": self.visible_units, "with_bins": False}
+
+    def _machine(self, dtype: str) -> Machine:
+        return Machine(
+            np.asarray(self.components_.T, dtype)[None],
+            np.asarray(self.intercept_hidden_, dtype)[None, None],
+            np.asarray(self.intercept_visible_, dtype)[None, None],
+            self.visible_units_ == "gaussian",
+        )
+
+    def _hidden_layers(self) -> Layers:
+        machine = self._machine("float32")
+        return Layers("logistic", [[machine.weights]], [machine.hidden_bias.mT])
+
+    def _map(
+        self, X: Any, function: Callable[[Machine, Matrix], Array], is_wide: bool = False
+    ) -> Array:
+        """Apply ``function`` to blocks; with ``is_wide`` it makes them dense."""
+
+        def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:
+            machine = self._machine(dtype)
+            return lambda x: [function(machine, x)]
+
+        return self._map_rows(X, prepare, is_wide)[0]
+
+    def _generator(self, random_state: Any) -> np.random.Generator:
+        return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+
+    @property
+    def _values_per_row(self) -> int:
+        return self._n_features_out
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+
+def _hidden_probabilities(machine: Machine, x: Matrix) -> Array:
+    z = x @ machine.weights[0]
+    z += machine.hidden_bias[0]
+    LOGISTIC.apply(z)
+    return z
+
+
+def _gibbs(machine: Machine, visible: Array, rng: np.random.Generator) -> Array:
+    hidden = _hidden_probabilities(machine, visible)
+    means = machine.visible_means(hidden > rng.random(hidden.shape))[0]
+    if machine.gaussian:
+        return means + rng.standard_normal(means.shape, means.dtype)
+    return (means > rng.random(means.shape)).astype(means.dtype)
