@@ -204,7 +204,8 @@ class SparseEstimator(
                 part = X if n_rows <= step else take_rows(X, slice(start, start + step))
                 table = read(part)
                 width = stored_per_row(table.values) if stays_sparse else X.shape[1]
-                for rows in blocks(part.shape[0], width + self._values_per_row, 64):
+                width += self._values_per_row
+                for rows in blocks(part.shape[0], width, min(1024, 2**22 // width + 1)):
                     results = function(encode(encoding, table.take(rows), dtype))
                     gathered = gathered or [
                         np.empty((n_rows, *r.shape[1:]), r.dtype) for r in results

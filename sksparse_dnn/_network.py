@@ -215,14 +215,14 @@ class Network(SparseEstimator):
 
         return self._map_rows(X, prepare)
 
-    def _predict(self, X: Any, finish: Callable[[Array], Array]) -> Array:
+    def _predict(self, X: Any, finish: Callable[[Array], Array], only_ranks: bool = False) -> Array:
         """Return what ``finish`` makes of the ensemble's mean output."""
 
         def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:
             n_dense_rows = 0 if self._encoding["is_sparse"] else n_rows
             networks = fastest_layers(self._predictor, dtype, n_dense_rows)
             loss = self._model["outputs"]["loss"]
-            return lambda x: [finish(mean_output(networks, loss, x))]
+            return lambda x: [finish(mean_output(networks, loss, x, only_ranks))]
 
         return self._map_rows(X, prepare)[0]
 
@@ -294,7 +294,7 @@ class NetworkClassifier(ClassifierMixin, Network):
         self._check_fitted()
         if (dtype := self._model["outputs"]["label_dtype"]) is not None:
             return self._predict(X, lambda mean: (mean > 0.5).astype(dtype))
-        return self._predict(X, lambda mean: self.classes_[mean.argmax(axis=1)])
+        return self._predict(X, lambda mean: self.classes_[mean.argmax(axis=1)], True)
 
     def predict_proba(self, X: Any) -> Array:
         """Predict each class's probability, as the mean over the networks.

@@ -49,7 +49,8 @@ def learn_encoding(
     n_stored = extent.n_nonzero[numeric].sum() / len(rows) + len(categorical)
     width = len(numeric) + sum(map(len, categories))
     is_sparse = width > _SPARSE_WIDTH and n_stored < _SPARSE_DENSITY * width
-    sample = _read_sample(table.values, rows, n_stored, is_sparse)
+    # Without preprocessing, no quantile is needed.
+    sample = _read_sample(table.values, rows if is_on else rows[:1], n_stored, is_sparse)
     if visible_units == "auto" and is_on:
         is_unit = not is_sparse and _holds_intensities(sample, numeric, extent)
     elif visible_units == "auto":

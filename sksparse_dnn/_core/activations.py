@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import ONE, ZERO, Array
 from .noise import Noise
+
+_INFINITY = np.array(np.inf, np.float32)
 
 
 class Activation(ABC):
@@ -44,11 +46,11 @@ class Logistic(Activation):
         # Over twice as fast as scipy.special.expit, which isn't vectorised.
         np.negative(z, out=z)
         np.exp(z, out=z)
-        z += 1
-        np.divide(1, z, out=z)
+        z += ONE
+        np.divide(ONE, z, out=z)
 
     def chain(self, a: Array, delta: Array, scratch: Array) -> None:
-        np.subtract(1, a, out=scratch)
+        np.subtract(ONE, a, out=scratch)
         scratch *= a
         delta *= scratch
 
@@ -72,7 +74,7 @@ class Tanh(Activation):
 
     def chain(self, a: Array, delta: Array, scratch: Array) -> None:
         np.square(a, out=scratch)
-        np.subtract(1, scratch, out=scratch)
+        np.subtract(ONE, scratch, out=scratch)
         delta *= scratch
 
     def activity(self, a: Array, out: Array) -> Array:
@@ -96,18 +98,18 @@ class ReLU(Activation):
 
     def apply(self, z: Array) -> None:
         # Unlike np.maximum, clip is vectorised for scalar bounds.
-        z.clip(0.0, np.inf, out=z)
+        z.clip(ZERO, _INFINITY, out=z)
 
     def chain(self, a: Array, delta: Array, scratch: Array) -> None:
-        delta *= a > 0
+        delta *= a > ZERO
 
     def activity(self, a: Array, out: Array) -> Array:
-        np.add(a, 1, out=out)
+        np.add(a, ONE, out=out)
         return np.divide(a, out, out=out)
 
     def penalty_slope(self, a: Array, g: Array, kl: Array, l1: Array) -> Array:
         # g' = (1 - g)**2, and sign(a) = 1 wherever f' isn't 0.
-        g -= 1
+        g -= ONE
         np.square(g, out=g)
         g *= kl
         g += l1

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from math import prod
 from typing import Any, TypeAlias
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
@@ -12,6 +13,9 @@ Matrix: TypeAlias = Any
 
 #: Elements in a block of rows: enough to hide Python's overhead, and still in cache.
 BLOCK_ELEMENTS = 2**18
+
+#: NumPy takes an array faster than a Python number, which shows in small networks.
+ZERO, ONE, TINY = (np.array(value, np.float32) for value in (0, 1, 1e-30))
 
 
 def blocks(n_rows: int, width: int, min_rows: int = 1) -> Iterator[slice]:

@@ -5,12 +5,12 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from .activations import LOGISTIC
-from .arrays import Array
+from .arrays import TINY, Array
 
 
 def sum_over_units(left: Array, right: Array) -> Array:
     """Return the sum over units of a product, with the shape (K, rows)."""
-    return np.einsum("...ur,...ur->...r", left, right)
+    return np.add.reduce(left * right, axis=-2)
 
 
 class Loss(ABC):
@@ -46,7 +46,7 @@ class SoftmaxLogLoss(Loss):
         self.link(z)
         likelihood = sum_over_units(z, targets)
         z -= targets
-        likelihood += 1e-30
+        likelihood += TINY
         return -np.log(likelihood)
 
     def chance(self, n_outputs: int) -> float:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -32,8 +34,11 @@ class Targets:
         """Return the targets of some rows, with the shape (outputs, rows)."""
         if self.values.ndim == 2:
             return np.ascontiguousarray(self.values[rows].T)
-        is_class = np.arange(self.n_outputs)[:, None] == self.values[rows]
-        return is_class.astype(np.float32)
+        return (self._classes == self.values[rows]).astype(np.float32)
+
+    @cached_property
+    def _classes(self) -> Array:
+        return np.arange(self.n_outputs)[:, None]
 
     def take(self, rows: Array) -> Self:
         """Return the targets of a subset of the rows."""
@@ -65,6 +70,8 @@ class _Buffers:
                 allocate(n_hidden, n_rows),
             )
         )
+        edges = [0, *accumulate(architecture.hidden)]
+        self.units = [slice(*pair) for pair in pairwise(edges)]
         self.scaled_x = allocate(n_rows, architecture.scaled * architecture.inputs[-1])
         self.ones = np.ones((n_rows, 1), like.dtype)
 
@@ -91,8 +98,8 @@ class Backpropagation(Objective):
         self.chance_loss = self.loss.chance(architecture.n_outputs)
         self._input_dropout, self._hidden_dropout = dropout
         self._activation = ACTIVATIONS[architecture.activation]
-        self._penalty = ResponsePenalty(
-            self._activation, coefficients, state, running_mean
+        self.penalty = ResponsePenalty(
+            self._activation, coefficients, state, running_mean, row_weights is not None
         )
         self.parameters = architecture.split(state.parameters)
         self._gradients = architecture.split(self.gradient)
@@ -159,15 +166,17 @@ class Backpropagation(Objective):
     ) -> None:
         """Apply ``delta = (delta above @ W.T + penalty's gradient) * f'(z)``."""
         deltas, scratch = buffers.deltas, buffers.scratch
-        if self._penalty.is_on:
-            self._penalty.gradient(buffers.all_responses, shares, buffers.all_scratch)
+        if self.penalty.is_on:
+            pull = self.penalty.gradient(
+                buffers.all_responses, shares, buffers.all_scratch
+            )
         for layer in reversed(range(len(buffers.responses))):
             above, delta = self.parameters.weights[layer + 1][0], deltas[layer]
             np.matmul(above, deltas[layer + 1], out=delta)
             if masks:
                 delta *= masks[layer]
-            if self._penalty.is_on:
-                delta += scratch[layer]
+            if self.penalty.is_on:
+                delta += pull[:, buffers.units[layer]]
             self._activation.chain(buffers.responses[layer], delta, scratch[layer])
         for layer, blocks in enumerate(self._gradients.weights):
             for part, block in enumerate(blocks):

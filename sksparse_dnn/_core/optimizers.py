@@ -10,7 +10,7 @@ from .penalties import soft_threshold
 from .stack import Coefficients, State
 
 #: An update makes many passes, so it takes the parameters in pieces that fit in cache.
-_PIECE = 2**15
+_PIECE = 2**16
 _WARM_UP = 0.1
 _STREAM_WARM_UP_STEPS = 30
 _STREAM_HALVING_STEPS = 600
@@ -46,6 +46,7 @@ class Optimizer(ABC):
         self._state = state
         self._gradient = gradient
         self._momentum = momentum
+        self._beta_1 = np.array(momentum, gradient.dtype)
         rates = coefficients.learning_rate
         # NumPy multiplies by a scalar faster than it broadcasts a column.
         self._peak_rate = rates[0, 0] if (rates == rates[0]).all() else rates
@@ -80,7 +81,7 @@ class Optimizer(ABC):
             self._gradient[:, : self._weights.shape[1]] += self._l2 * self._weights
         if state.mask is not None:
             self._gradient[:, : state.mask.shape[1]] *= state.mask
-        size = self._step_size(rate)
+        size = np.asarray(self._step_size(rate))
         for members, views in self._pieces:
             self._update(size[members] if size.ndim else size, *views)
         if self._l1 is not None:
@@ -118,7 +119,7 @@ class SGD(Optimizer):
     def _update(self, size: Array, *views: Array) -> None:
         parameters, gradient, direction = views[0], views[1], views[-2]
         if self._momentum:
-            direction *= self._momentum
+            direction *= self._beta_1
             direction += gradient
         np.multiply(direction, size, out=gradient)
         parameters -= gradient
@@ -135,6 +136,7 @@ class Adam(Optimizer):
     EPSILON = 1e-8
 
     def _allocate_moments(self) -> list[Array]:
+        self._beta_2 = np.array(self.BETA_2, self._gradient.dtype)
         return [self._moment("first_moment"), self._moment("second_moment")]
 
     def _step_size(self, rate: Array) -> Array:
@@ -146,10 +148,10 @@ class Adam(Optimizer):
 
     def _update(self, size: Array, *views: Array) -> None:
         parameters, gradient, first, second, scratch = views
-        first *= self._momentum
+        first *= self._beta_1
         first += gradient
         np.square(gradient, out=scratch)
-        second *= self.BETA_2
+        second *= self._beta_2
         second += scratch
         np.sqrt(second, out=scratch)
         scratch += self._epsilon

@@ -85,8 +85,14 @@ def fastest_layers(predictor: Predictor, dtype: str, n_dense_rows: int) -> list[
     ]
 
 
-def mean_output(networks: Sequence[Layers], loss: str, x: Matrix) -> Array:
-    """Return the mean of the networks' predictions for rows ``x``."""
+def mean_output(
+    networks: Sequence[Layers], loss: str, x: Matrix, only_ranks: bool = False
+) -> Array:
+    """Return the mean of the networks' predictions for rows ``x``.
+
+    With ``only_ranks``, just the order of each row's outputs has to be right.
+    """
     outputs = np.concatenate([network.scores(x.T) for network in networks])
-    LOSSES[loss].link(outputs)
+    if len(outputs) > 1 or not only_ranks:
+        LOSSES[loss].link(outputs)
     return (outputs[0] if len(outputs) == 1 else outputs.mean(axis=0)).T

@@ -116,7 +116,7 @@ class StackedRBMs(Pretraining):
             self.hidden[depth],
             gaussian=gaussian,
             cd_steps=self.cd_steps,
-            n_chains=self.persistent * self.plan.batch_size,
+            persistent=self.persistent,
             row_weights=members.row_weights,
             running_mean=self.plan.needs_running_mean(source.n_rows),
         )

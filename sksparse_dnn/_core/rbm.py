@@ -106,11 +106,10 @@ class ContrastiveDivergence(Objective):
         *,
         gaussian: bool,
         cd_steps: int = 1,
-        n_chains: int = 0,
+        persistent: bool = False,
         row_weights: Array | None = None,
         running_mean: bool = False,
     ) -> None:
-        """Keep ``n_chains`` persistent chains; with none, start from the data."""
         super().__init__(state, coefficients, row_weights)
         self.machine = machine_in(
             state.parameters, n_hidden, gaussian, frozen.activation
@@ -120,10 +119,10 @@ class ContrastiveDivergence(Objective):
         self.chance_loss = self.machine.weights.shape[1]
         self._frozen = frozen
         self._cd_steps = cd_steps
-        self._n_chains = n_chains
+        self._persistent = persistent
         self._activation = ACTIVATIONS[frozen.activation]
         self._penalty = ResponsePenalty(
-            self._activation, coefficients, state, running_mean
+            self._activation, coefficients, state, running_mean, row_weights is not None
         )
         self._buffers: dict[int, list[Array]] = {}
 
@@ -135,14 +134,15 @@ class ContrastiveDivergence(Objective):
         data[...] = self._frozen.top(x.T).mT if self._frozen.biases else dense(x)
         self.machine.hidden_means(data, responses)
         self.responses = [responses.mT]
-        self._run_chains(responses, fantasy, negative, noise)
+        self._run_chains(responses, fantasy, negative, scratch, noise)
 
         shares = self.shares(rows)
-        np.multiply(responses, -shares.mT, out=positive)
-        negative *= shares.mT
+        column = shares.mT if self._penalty.is_weighted else shares[0, 0, 0, ...]
+        np.multiply(responses, -column, out=positive)
+        negative *= column
         if self._penalty.is_on:
             # Folded into the positive phase, the penalty needs no product of its own.
-            self._penalty.gradient(responses.mT, shares, pull.mT)
+            pull.mT[...] = self._penalty.gradient(responses.mT, shares, pull.mT)
             self._activation.chain(responses, pull, scratch)
             positive += pull
         np.matmul(visible.mT, hidden, out=self._gradients.weights)
@@ -152,24 +152,23 @@ class ContrastiveDivergence(Objective):
         return np.vecdot(np.vecdot(fantasy, fantasy), shares[:, 0])
 
     def _run_chains(
-        self, responses: Array, visible: Array, hidden: Array, noise: Noise
+        self, responses: Array, visible: Array, hidden: Array, states: Array, noise: Noise
     ) -> None:
         """Leave the model's samples in ``visible`` and their means in ``hidden``."""
         means, n_rows = responses, responses.shape[1]
-        if self._n_chains:
-            if self.state.chains is None:
-                self.state.chains = responses[:, np.arange(self._n_chains) % n_rows]
-            chains = np.arange(n_rows) % self.state.chains.shape[1]
-            means = self.state.chains[:, chains]
+        if self._persistent:
+            if self.state.chains is None or self.state.chains.shape[1] < n_rows:
+                self.state.chains = responses.copy()
+            means = chains = self.state.chains[:, :n_rows]
         for _ in range(self._cd_steps):
-            self._activation.sample(means, noise, states := np.empty_like(means))
+            self._activation.sample(means, noise, states)
             self.machine.visible_means(states, visible)
             # CD-1 does best on the means; longer chains must be true Gibbs chains.
-            if self._n_chains or self._cd_steps > 1:
+            if self._persistent or self._cd_steps > 1:
                 self.machine.sample_visible(visible, noise)
             means = self.machine.hidden_means(visible, hidden)
-        if self._n_chains and self.state.chains is not None:
-            self.state.chains[:, chains] = means
+        if self._persistent:
+            chains[...] = means
 
     def _buffers_for(self, n_rows: int) -> list[Array]:
         if n_rows not in self._buffers:

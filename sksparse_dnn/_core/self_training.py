@@ -24,6 +24,8 @@ class SelfTraining(FineTuning):
     def __init__(self, unlabeled: BatchSource, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._unlabeled = unlabeled
+        # The extra rows have no share in the penalty.
+        self.penalty.is_weighted = True
 
     def evaluate(self, rows: Array, x: Matrix, noise: Noise) -> Array:
         n_extra = _ROWS_PER_LABELLED_ROW * len(rows)
