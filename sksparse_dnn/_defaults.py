@@ -32,13 +32,13 @@ def resolve(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     n = shape.n_rows
     batch = int(np.clip(n // 16, 16, 128))
     rules = {
-        "hidden_layer_sizes": (128, 64),
+        "hidden_layer_sizes": (128, 64) if shape.width < 1000 else (32, 32),
         "n_networks": 4,
         "batch_size": batch,
         "max_iter": 30,
         "pretrain_iter": 2,
-        "learning_rate_init": 1e-2 * min(1, (128 / shape.width) ** 0.5),
-        "pretrain_learning_rate": 3e-3 * min(1, (128 / shape.width) ** 0.5),
+        "learning_rate_init": T.get("lr", 1e-2) * min(1, (128 / shape.width) ** 0.5),
+        "pretrain_learning_rate": T.get("plr", 3e-3) * min(1, (128 / shape.width) ** 0.5),
         "dropout": (0.0, 0.1),
         "early_stopping": n >= 200,
         "n_iter_no_change": 100,

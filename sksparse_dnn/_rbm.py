@@ -116,6 +116,21 @@ class SparseRBMTransformer(SparseEstimator):
         """
         return self._map(X, _hidden_probabilities)
 
+    def hidden_responses(self, X: Any) -> list[Array]:
+        """Return the hidden probabilities in a list, as the networks do their layers.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        responses : list of one ndarray of shape (n_samples, n_components)
+            The result of :meth:`transform`, as an array whatever ``set_output`` says.
+        """
+        return [self._map(X, _hidden_probabilities)]
+
     def inverse_transform(self, X: Any) -> Array:
         """Return the expected row for some hidden responses.
 

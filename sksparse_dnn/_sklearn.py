@@ -57,6 +57,11 @@ def validate_params(estimator: Any) -> None:
     estimator._validate_params()
 
 
+def has_callbacks(estimator: Any) -> bool:
+    """Say whether callbacks are set on an estimator."""
+    return bool(getattr(estimator, "_skl_callbacks", None))
+
+
 class Task:
     """A node in the tree of tasks that scikit-learn's callbacks watch."""
 

@@ -1,0 +1,200 @@
+"""Measures of sparsity, for responses and for weights."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_array
+
+from ._core import sparsity
+from ._core.arrays import Array, dense
+from ._responses import responses_of
+
+__all__ = [
+    "dead_units",
+    "hoyer_sparsity",
+    "lifetime_sparseness",
+    "population_sparseness",
+    "response_sparsity_scorer",
+    "weight_selectivity",
+]
+
+
+def _matrix(values: Any, name: str) -> Array:
+    """Return a finite 2-D array; a vector becomes one row."""
+    checked = check_array(
+        values, accept_sparse="csr", dtype=np.float64, ensure_2d=False, input_name=name
+    )
+    return np.atleast_2d(dense(checked))
+
+
+def _unit_size(values: Array, axis: int) -> Array:
+    """Scale each vector so that its squares neither overflow nor vanish."""
+    return values / np.abs(values).max(axis=axis, keepdims=True).clip(1e-300)
+
+
+def hoyer_sparsity(responses: Any) -> float:
+    r"""Return Hoyer's sparsity of each row, averaged over the rows.
+
+    For a row :math:`a` of :math:`n` values this is
+    :math:`(\sqrt n - \|a\|_1 / \|a\|_2) / (\sqrt n - 1)`.
+
+    Parameters
+    ----------
+    responses : array-like of shape (n_samples, n_units) or (n_units,)
+        The responses of a layer.
+
+    Returns
+    -------
+    sparsity : float
+        0 when all units respond equally, and 1 when at most one responds.
+
+    Examples
+    --------
+    >>> from sksparse_dnn.metrics import hoyer_sparsity
+    >>> hoyer_sparsity([[0, 0, 0, 3], [1, 1, 1, 1]])
+    0.5
+    """
+    rows = _unit_size(_matrix(responses, "responses"), axis=1)
+    return float(sparsity.hoyer(rows, axis=1).mean())
+
+
+def _treves_rolls(responses: Any, axis: int) -> float:
+    sizes = np.abs(_unit_size(_matrix(responses, "responses"), axis))
+    n = sizes.shape[axis]
+    if n == 1:
+        return 0.0
+    squares = (sizes**2).mean(axis=axis)
+    ratios = np.full_like(squares, 1 / n)
+    np.divide(sizes.mean(axis=axis) ** 2, squares, out=ratios, where=squares > 0)
+    return float(((1 - ratios) / (1 - 1 / n)).clip(0, 1).mean())
+
+
+def population_sparseness(responses: Any) -> float:
+    r"""Return how few units respond to a row, averaged over the rows.
+
+    This is the Treves–Rolls measure scaled to [0, 1]:
+    :math:`(1 - \overline{|a|}^2 / \overline{a^2}) / (1 - 1/n)` over :math:`n` units.
+
+    Parameters
+    ----------
+    responses : array-like of shape (n_samples, n_units)
+        The responses of a layer.
+
+    Returns
+    -------
+    sparseness : float
+        0 when all units respond equally, and 1 when at most one responds.
+
+    Examples
+    --------
+    >>> from sksparse_dnn.metrics import population_sparseness
+    >>> population_sparseness([[1, 0], [1, 0]])
+    1.0
+    """
+    return _treves_rolls(responses, axis=1)
+
+
+def lifetime_sparseness(responses: Any) -> float:
+    """Return how few rows a unit responds to, averaged over the units.
+
+    This is :func:`population_sparseness` with rows and units exchanged. A unit that
+    never responds counts as 1, so read it beside :func:`dead_units`.
+
+    Parameters
+    ----------
+    responses : array-like of shape (n_samples, n_units)
+        The responses of a layer.
+
+    Returns
+    -------
+    sparseness : float
+        0 when each unit responds equally to all rows, and 1 when to one at most.
+
+    Examples
+    --------
+    >>> from sksparse_dnn.metrics import lifetime_sparseness
+    >>> lifetime_sparseness([[1, 2], [1, 0]])
+    0.5
+    """
+    return _treves_rolls(responses, axis=0)
+
+
+def dead_units(responses: Any, *, threshold: float = 0.01) -> float:
+    """Return the share of units that respond to no row.
+
+    Parameters
+    ----------
+    responses : array-like of shape (n_samples, n_units)
+        The responses of a layer.
+    threshold : float, default=0.01
+        The size that a response must exceed. Logistic units never reach 0.
+
+    Returns
+    -------
+    share : float
+        Between 0 and 1.
+
+    Examples
+    --------
+    >>> from sksparse_dnn.metrics import dead_units
+    >>> dead_units([[0.9, 0.0], [0.2, 0.0]])
+    0.5
+    """
+    peaks = np.abs(_matrix(responses, "responses")).max(axis=0)
+    return float(np.mean(peaks <= threshold))
+
+
+def weight_selectivity(weights: Any) -> float:
+    r"""Return :math:`(n - \sum |w| / \max |w|) / (n - 1)` over :math:`n` weights.
+
+    Parameters
+    ----------
+    weights : array-like of shape (n_inputs, n_units) or (n_weights,)
+        The weights of a layer, such as ``model.coefs_[0]``.
+
+    Returns
+    -------
+    selectivity : float
+        0 when all weights have the same size, and 1 when at most one is not zero.
+
+    Examples
+    --------
+    >>> from sksparse_dnn.metrics import weight_selectivity
+    >>> weight_selectivity([2, -2, 0])
+    0.5
+    """
+    return sparsity.selectivity(_matrix(weights, "weights"))
+
+
+def response_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """Score a model by Hoyer's sparsity, averaged over rows and hidden layers.
+
+    Pass it as ``scoring`` to a search or to ``cross_validate``.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted estimator of this package, or a Pipeline or search that holds one.
+        Of several in a Pipeline, the last is scored.
+    X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+        The rows, as the estimator takes them.
+    y : None
+        Ignored.
+
+    Returns
+    -------
+    sparsity : float
+        Between 0 and 1; higher is sparser.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sksparse_dnn import SRSDNNClassifier
+    >>> from sksparse_dnn.metrics import response_sparsity_scorer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SRSDNNClassifier(random_state=0).fit(X, y)
+    >>> response_sparsity_scorer(model, X) > 0.5
+    True
+    """
+    layers = responses_of(estimator, X)
+    return float(np.mean([sparsity.hoyer(layer, axis=1).mean() for layer in layers]))
