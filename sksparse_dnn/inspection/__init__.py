@@ -1,1 +1,20 @@
-"""Reading a fitted network."""
+"""Reading a fitted network or search. The displays need the ``plot`` extra."""
+
+from ._collective_weights import CollectiveWeightsDisplay
+from ._filters import FiltersDisplay
+from ._hinton import HintonDisplay
+from ._information import input_information
+from ._layer_displays import InputInformationDisplay, ResponseSparsityDisplay
+from ._search_heatmap import SearchHeatmapDisplay
+from ._sparsity_front import SparsityFrontDisplay
+
+__all__ = [
+    "CollectiveWeightsDisplay",
+    "FiltersDisplay",
+    "HintonDisplay",
+    "InputInformationDisplay",
+    "ResponseSparsityDisplay",
+    "SearchHeatmapDisplay",
+    "SparsityFrontDisplay",
+    "input_information",
+]

@@ -1,0 +1,74 @@
+"""What the displays share: axes, colours and labels."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+
+from .._core.arrays import Array
+
+#: From Okabe and Ito's palette, which colour-blind readers can tell apart.
+BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#999999"
+#: Blue is negative and red positive, as in the displays that use two flat colours.
+SIGNED_COLORMAP = "RdBu_r"
+#: Keeps matplotlib from reading a user's "$" or "_" as markup.
+AS_TYPED = {"parse_math": False, "usetex": False}
+_MAX_TICKS = 50
+
+
+class Display:
+    """The base class of the displays."""
+
+    def _axes(self, ax: Any, size: tuple[float, float] | None = None) -> Any:
+        """Store and return ``ax``, or else new axes of a size in inches."""
+        if ax is None:
+            try:
+                import matplotlib.pyplot as plt
+            except ImportError as error:
+                raise ImportError(
+                    f"{type(self).__name__} needs matplotlib, from the 'plot' extra: "
+                    "pip install 'sksparse_dnn[plot]'"
+                ) from error
+            _, ax = plt.subplots(figsize=size, layout="constrained")
+        self.ax_, self.figure_ = ax, ax.figure
+        return ax
+
+
+def size_for(row_labels: Sequence[Any] | Array) -> tuple[float, float]:
+    """Return a figure size with room for a label on each row."""
+    longest = max(len(str(label)) for label in row_labels)
+    n_rows = min(len(row_labels), _MAX_TICKS)
+    return 6 + 0.08 * longest, max(3.6, 1.2 + 0.2 * n_rows)
+
+
+def label_ticks(axis: Any, labels: Sequence[Any] | Array) -> None:
+    """Write labels at 0, 1, 2 and so on, skipping some if there are very many."""
+    positions = range(0, len(labels), -(-len(labels) // _MAX_TICKS))
+    texts = [str(labels[position]) for position in positions]
+    style: dict[str, Any] = dict(AS_TYPED)
+    if axis.axis_name == "x" and len(texts) * (max(map(len, texts)) + 1) > 36:
+        style |= {"rotation": 90, "fontsize": "small"}
+    axis.set_ticks(positions, texts, **style)
+
+
+def strongest(sizes: Array, limit: int | None, name: str) -> Array:
+    """Return the positions of the largest sizes, from the largest down."""
+    if limit is not None:
+        check_scalar(limit, name, Integral, min_val=1)
+    return np.argsort(-sizes, kind="stable")[:limit]
+
+
+def selection_label(noun: str, n_shown: int, n_all: int) -> str:
+    """Return an axis label that owns up to what was left out."""
+    return noun if n_shown == n_all else f"{noun} (strongest {n_shown} of {n_all})"
+
+
+def checked_names(names: Any, count: int, argument: str, prefix: str = "") -> Array:
+    """Return ``count`` names as strings, or numbered ones if there are none."""
+    if names is None:
+        names = [f"{prefix}{index}" for index in range(count)]
+    if len(names) != count:
+        raise ValueError(f"{argument} has {len(names)} names, but {count} are needed.")
+    return np.array([str(name) for name in names], dtype=object)

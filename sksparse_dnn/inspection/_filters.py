@@ -1,0 +1,166 @@
+"""First-layer weights as images."""
+
+from math import isqrt, prod
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from .._core.arrays import Array
+from ._drawing import (
+    GREY,
+    SIGNED_COLORMAP,
+    Display,
+    label_ticks,
+    selection_label,
+    size_for,
+    strongest,
+)
+from ._fitted import fitted, layer_weights
+
+
+class FiltersDisplay(Display):
+    """The weights of each hidden unit as a small image, the strongest unit first.
+
+    Each image is scaled by its own largest weight.
+
+    Parameters
+    ----------
+    filters : array-like of shape (n_units, n_pixels)
+        One row of weights per unit, such as any RBM's ``components_``.
+    image_shape : tuple of (height, width), default=None
+        The shape of an image. None takes it to be square if ``n_pixels`` allows,
+        and otherwise draws each unit as one row of a heat map.
+
+    Attributes
+    ----------
+    im_ : matplotlib AxesImage
+        One image that holds all the filters, in reading order.
+    units_ : ndarray of int
+        The units that are shown, in that order.
+    ax_ : matplotlib Axes
+        The axes that were drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sksparse_dnn import SparseRBMTransformer
+    >>> from sksparse_dnn.inspection import FiltersDisplay
+    >>> rbm = SparseRBMTransformer(16, max_iter=5, random_state=0)
+    >>> FiltersDisplay.from_estimator(rbm.fit(load_digits().data)).filters.shape
+    (16, 64)
+    """
+
+    def __init__(
+        self, filters: Any, *, image_shape: tuple[int, int] | None = None
+    ) -> None:
+        self.filters = filters
+        self.image_shape = image_shape
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        image_shape: tuple[int, int] | None = None,
+        max_units: int | None = 36,
+        colorbar: bool = True,
+        ax: Any = None,
+    ) -> Self:
+        """Draw the weights from the numeric columns to the first hidden layer.
+
+        Weights from quantile bins, categories and flags of missing values are left out.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted estimator of this package, or a Pipeline or search with one.
+        image_shape : tuple of (height, width), default=None
+            The shape of an image, as for the class.
+        max_units : int or None, default=36
+            Show only this many units, those with the largest weights.
+        colorbar : bool, default=True
+            Whether to add a colour bar.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : FiltersDisplay
+            The display, with its artists.
+        """
+        ours = fitted(estimator)
+        filters = layer_weights(ours, 0)[: len(ours._encoding["numeric"])].T
+        if not filters.size:
+            raise ValueError(
+                "The estimator reads no numeric column, so it has no filters."
+            )
+        display = cls(filters, image_shape=image_shape)
+        return display.plot(ax, max_units=max_units, colorbar=colorbar)
+
+    def plot(
+        self, ax: Any = None, *, max_units: int | None = 36, colorbar: bool = True
+    ) -> Self:
+        """Draw the filters.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        max_units : int or None, default=36
+            Show only this many units, those with the largest weights.
+        colorbar : bool, default=True
+            Whether to add a colour bar.
+
+        Returns
+        -------
+        display : FiltersDisplay
+            The display, with its artists.
+        """
+        filters = check_array(self.filters, dtype=np.float64, input_name="filters")
+        shape = self._shape(filters.shape[1])
+        self.units_ = strongest(np.linalg.norm(filters, axis=1), max_units, "max_units")
+        shown = filters[self.units_]
+        shown /= np.abs(shown).max(axis=1, keepdims=True).clip(1e-300)
+        label = selection_label("Hidden unit", len(shown), len(filters))
+        style = {"cmap": SIGNED_COLORMAP, "vmin": -1, "vmax": 1}
+        if shape is None:
+            ax = self._axes(ax, size_for(self.units_))
+            self.im_ = ax.imshow(shown, aspect="auto", interpolation="nearest", **style)
+            label_ticks(ax.yaxis, self.units_)
+            ax.locator_params(axis="x", integer=True)
+            ax.set(xlabel="Numeric column", ylabel=label)
+        else:
+            ax = self._axes(ax)
+            self.im_ = ax.imshow(_mosaic(shown.reshape(-1, *shape)), **style)
+            ax.set(xticks=[], yticks=[], xlabel=label, facecolor=GREY)
+        if colorbar:
+            self.figure_.colorbar(
+                self.im_, ax=ax, label="Weight, relative to the unit's largest"
+            )
+        return self
+
+    def _shape(self, n_pixels: int) -> tuple[int, int] | None:
+        shape = self.image_shape
+        if shape is None:
+            side = isqrt(n_pixels)
+            return (side, side) if side**2 == n_pixels else None
+        if np.shape(shape) != (2,) or min(shape) < 1 or prod(shape) != n_pixels:
+            raise ValueError(
+                f"image_shape must be (height, width), whose product is {n_pixels}, "
+                f"but got {shape!r}."
+            )
+        return shape
+
+
+def _mosaic(images: Array) -> Array:
+    """Tile images in a grid that is about square, with lines of NaN between them."""
+    count, height, width = images.shape
+    n_columns = min(count, int(np.ceil(np.sqrt(count * height / width))))
+    n_rows = -(-count // n_columns)
+    tiles = np.full((n_rows * n_columns, height + 1, width + 1), np.nan)
+    tiles[:count, :height, :width] = images
+    grid = tiles.reshape(n_rows, n_columns, height + 1, width + 1).swapaxes(1, 2)
+    return grid.reshape(n_rows * (height + 1), -1)[:-1, :-1]

@@ -1,0 +1,66 @@
+"""Reading weights and names from our estimator, wherever it is wrapped."""
+
+from numbers import Integral
+from typing import Any
+
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from .._core.arrays import Array
+from .._responses import locate, unwrap
+from ._drawing import checked_names
+
+
+def fitted(estimator: Any) -> Any:
+    """Return our estimator inside ``estimator``, which must be fitted."""
+    ours, _ = unwrap(estimator)
+    check_is_fitted(ours)
+    return ours
+
+
+def fitted_network(estimator: Any) -> Any:
+    """Return our fitted classifier or regressor inside ``estimator``."""
+    ours = fitted(estimator)
+    if not hasattr(ours, "collective_weights_"):
+        raise TypeError(
+            f"Expected a classifier or a regressor, but got {type(ours).__name__}."
+        )
+    return ours
+
+
+def layer_weights(ours: Any, layer: int) -> Array:
+    """Return a layer's weights as (inputs, units); an RBM has the one layer."""
+    layers = [ours.components_.T] if hasattr(ours, "components_") else ours.coefs_
+    check_scalar(
+        layer, "layer", Integral, min_val=-len(layers), max_val=len(layers) - 1
+    )
+    return layers[layer]
+
+
+def column_names(estimator: Any, given: Any) -> Array:
+    """Return the names of the columns that reach our estimator."""
+    ours = fitted(estimator)
+    if given is None:
+        given = getattr(ours, "feature_names_in_", None)
+    if given is None and (found := locate(estimator)):
+        # A Pipeline passes arrays on, but its steps can say what the columns are.
+        for step in found[0]:
+            can_name = hasattr(step, "get_feature_names_out")
+            was_named = hasattr(step, "feature_names_in_")
+            passed_on: Any = None if was_named else given
+            try:
+                given = step.get_feature_names_out(passed_on) if can_name else None
+            except AttributeError:
+                # A nested step, such as a ColumnTransformer's, has no names.
+                given = None
+    return checked_names(given, ours.n_features_in_, "feature_names", "x")
+
+
+def output_names(ours: Any) -> Array:
+    """Return a name for each output of a classifier or regressor."""
+    if hasattr(ours, "classes_"):
+        # A single output for two classes scores the second.
+        return checked_names(
+            ours.classes_[-ours.n_outputs_ :], ours.n_outputs_, "classes_"
+        )
+    return checked_names(None, ours.n_outputs_, "output_names", "y")

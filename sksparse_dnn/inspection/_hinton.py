@@ -1,0 +1,187 @@
+"""A layer's weights as a Hinton diagram."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.utils import check_array
+
+from .._encoding import encoded_names
+from ._drawing import (
+    BLUE,
+    VERMILION,
+    Display,
+    checked_names,
+    label_ticks,
+    selection_label,
+    size_for,
+    strongest,
+)
+from ._fitted import column_names, fitted, layer_weights, output_names
+
+_CORNERS = 0.45 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+
+
+class HintonDisplay(Display):
+    """A square for each weight: its area is the size, and its colour the sign.
+
+    A weight of exactly zero leaves its place empty.
+
+    Parameters
+    ----------
+    weights : array-like of shape (n_inputs, n_units)
+        The weights of a layer.
+    input_names : array-like of shape (n_inputs,), default=None
+        A label for each row. None numbers them.
+    unit_names : array-like of shape (n_units,), default=None
+        A label for each column. None numbers them.
+
+    Attributes
+    ----------
+    squares_ : matplotlib PolyCollection
+        The squares of the weights that are not zero, row by row.
+    inputs_ : ndarray of int
+        The rows of ``weights`` that are shown.
+    units_ : ndarray of int
+        The columns that are shown.
+    ax_ : matplotlib Axes
+        The axes that were drawn on.
+    figure_ : matplotlib Figure
+        Their figure.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sksparse_dnn import SparseSemiAutoencoderClassifier
+    >>> from sksparse_dnn.inspection import HintonDisplay
+    >>> model = SparseSemiAutoencoderClassifier((8,), random_state=0)
+    >>> model = model.fit(*load_iris(return_X_y=True))
+    >>> HintonDisplay.from_estimator(model).units_.tolist()
+    [0, 1, 2, 3, 4, 5, 6, 7]
+    """
+
+    def __init__(
+        self, weights: Any, *, input_names: Any = None, unit_names: Any = None
+    ) -> None:
+        self.weights = weights
+        self.input_names = input_names
+        self.unit_names = unit_names
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        layer: int = 0,
+        feature_names: Any = None,
+        max_inputs: int | None = 30,
+        max_units: int | None = 30,
+        ax: Any = None,
+    ) -> Self:
+        """Draw a layer of the first network, or an RBM's weights.
+
+        Parameters
+        ----------
+        estimator : estimator
+            A fitted estimator of this package, or a Pipeline or search with one.
+        layer : int, default=0
+            The position in ``coefs_``: 0 reads the input, and -1 gives the output.
+        feature_names : array-like of shape (n_features,), default=None
+            Names for the columns that reach the estimator. None takes them from the
+            estimator, or from the steps before it in a Pipeline.
+        max_inputs : int or None, default=30
+            Show only this many inputs, those with the largest weights.
+        max_units : int or None, default=30
+            Show only this many units, likewise.
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+
+        Returns
+        -------
+        display : HintonDisplay
+            The display, with its artists.
+        """
+        ours = fitted(estimator)
+        weights = layer_weights(ours, layer)
+        n_layers = len(getattr(ours, "intercepts_", [None]))
+        layer %= n_layers
+        n_below = layer_weights(ours, layer - 1).shape[1] if layer else 0
+        names = [f"unit {index}" for index in range(n_below)]
+        # The first layer reads the columns, and so do the others if they are enhanced.
+        if len(weights) > n_below:
+            names += list(
+                encoded_names(ours._encoding, column_names(estimator, feature_names))
+            )
+        is_output = 0 < layer == n_layers - 1
+        display = cls(
+            weights,
+            input_names=names,
+            unit_names=output_names(ours) if is_output else None,
+        )
+        return display.plot(ax, max_inputs=max_inputs, max_units=max_units)
+
+    def plot(
+        self, ax: Any = None, *, max_inputs: int | None = 30, max_units: int | None = 30
+    ) -> Self:
+        """Draw the diagram.
+
+        Parameters
+        ----------
+        ax : matplotlib Axes, default=None
+            Where to draw. None makes a new figure.
+        max_inputs : int or None, default=30
+            Show only this many inputs, those with the largest weights.
+        max_units : int or None, default=30
+            Show only this many units, likewise.
+
+        Returns
+        -------
+        display : HintonDisplay
+            The display, with its artists.
+        """
+        weights = check_array(self.weights, dtype=np.float64, input_name="weights")
+        n_inputs, n_units = weights.shape
+        input_names = checked_names(self.input_names, n_inputs, "input_names")
+        unit_names = checked_names(self.unit_names, n_units, "unit_names")
+        self.inputs_ = np.sort(
+            strongest(np.linalg.norm(weights, axis=1), max_inputs, "max_inputs")
+        )
+        self.units_ = np.sort(
+            strongest(np.linalg.norm(weights, axis=0), max_units, "max_units")
+        )
+        ax = self._axes(ax, size_for(input_names[self.inputs_]))
+        self._draw_squares(weights[np.ix_(self.inputs_, self.units_)])
+        label_ticks(ax.yaxis, input_names[self.inputs_])
+        label_ticks(ax.xaxis, unit_names[self.units_])
+        ax.set(
+            aspect="equal",
+            xlim=(-0.6, len(self.units_) - 0.4),
+            ylim=(len(self.inputs_) - 0.4, -0.6),
+            xlabel=selection_label("Unit", len(self.units_), n_units),
+            ylabel=selection_label("Input", len(self.inputs_), n_inputs),
+        )
+        return self
+
+    def _draw_squares(self, weights: Any) -> None:
+        from matplotlib.collections import PolyCollection
+        from matplotlib.patches import Patch
+
+        rows, columns = np.nonzero(weights)
+        values = weights[rows, columns]
+        sides = np.sqrt(np.abs(values) / np.abs(values).max(initial=0))
+        centres = np.column_stack([columns, rows])
+        self.squares_ = PolyCollection(
+            list(centres[:, None] + sides[:, None, None] * _CORNERS),
+            facecolors=[VERMILION if value > 0 else BLUE for value in values],
+            linewidths=0,
+            # Snapping to pixels would make small squares oblong, or hide them.
+            snap=False,
+        )
+        self.ax_.add_collection(self.squares_)
+        self.ax_.legend(
+            [Patch(color=VERMILION), Patch(color=BLUE)],
+            ["Positive", "Negative"],
+            loc="upper left",
+            bbox_to_anchor=(1, 1),
+            handlelength=0.7,
+            frameon=False,
+        )
