@@ -164,6 +164,6 @@ class CollectiveWeightsDisplay(Display):
             aspect="auto",
             interpolation="nearest",
         )
-        self.figure_.colorbar(self.im_, ax=self.ax_, label=f"Change in score {_UNIT}")
+        self.figure_.colorbar(self.im_, ax=self.ax_, label=f"Change in score\n{_UNIT}")
         label_ticks(self.ax_.xaxis, outputs)
         self.ax_.set_xlabel("Output")

@@ -43,12 +43,15 @@ def size_for(row_labels: Sequence[Any] | Array) -> tuple[float, float]:
     return 6 + 0.08 * longest, max(3.6, 1.2 + 0.2 * n_rows)
 
 
-def label_ticks(axis: Any, labels: Sequence[Any] | Array) -> None:
-    """Write labels at 0, 1, 2 and so on, skipping some if there are very many."""
+def label_ticks(axis: Any, labels: Sequence[Any] | Array, room: int = 50) -> None:
+    """Write labels at 0, 1, 2 and so on, skipping some if there are very many.
+
+    Along the x axis they turn upright if they need more than ``room`` characters.
+    """
     positions = range(0, len(labels), -(-len(labels) // _MAX_TICKS))
     texts = [str(labels[position]) for position in positions]
     style: dict[str, Any] = dict(AS_TYPED)
-    if axis.axis_name == "x" and len(texts) * (max(map(len, texts)) + 1) > 36:
+    if axis.axis_name == "x" and len(texts) * (max(map(len, texts)) + 1) > room:
         style |= {"rotation": 90, "fontsize": "small"}
     axis.set_ticks(positions, texts, **style)
 

@@ -128,7 +128,7 @@ class FiltersDisplay(Display):
         style = {"cmap": SIGNED_COLORMAP, "vmin": -1, "vmax": 1}
         if shape is None:
             ax = self._axes(ax, size_for(self.units_))
-            self.im_ = ax.imshow(shown, aspect="auto", interpolation="nearest", **style)
+            self.im_ = ax.imshow(shown, aspect="auto", **style)
             label_ticks(ax.yaxis, self.units_)
             ax.locator_params(axis="x", integer=True)
             ax.set(xlabel="Numeric column", ylabel=label)

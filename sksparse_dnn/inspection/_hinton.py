@@ -151,7 +151,8 @@ class HintonDisplay(Display):
         ax = self._axes(ax, size_for(input_names[self.inputs_]))
         self._draw_squares(weights[np.ix_(self.inputs_, self.units_)])
         label_ticks(ax.yaxis, input_names[self.inputs_])
-        label_ticks(ax.xaxis, unit_names[self.units_])
+        # A square is only about one character wide.
+        label_ticks(ax.xaxis, unit_names[self.units_], room=2 * len(self.units_))
         ax.set(
             aspect="equal",
             xlim=(-0.6, len(self.units_) - 0.4),
