@@ -1,0 +1,39 @@
+"""
+Information across layers
+=========================
+
+In a deep, narrow stack, each layer sees only what the one below it kept, and the input
+fades on its way up. With ``input_enhancement="concatenate"`` every layer also reads the
+input, so the upper layers keep more of it.
+"""
+
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_digits
+from sklearn.model_selection import train_test_split
+
+from sksparse_dnn import SparseSemiAutoencoderClassifier
+from sksparse_dnn.inspection import InputInformationDisplay
+
+X_train, X_test, y_train, _ = train_test_split(
+    *load_digits(return_X_y=True), random_state=0
+)
+
+_, ax = plt.subplots(layout="constrained")
+for enhancement in ["concatenate", None]:
+    model = SparseSemiAutoencoderClassifier(
+        (16,) * 10,
+        activation="relu",
+        input_enhancement=enhancement,
+        pruning_steps=1,
+        weight_sparsity=0,
+        pretrain_iter=30,
+        pretrain_learning_rate=0.01,
+        learning_rate_init=0.002,
+        max_iter=60,
+        dropout=0,
+        n_networks=1,
+        random_state=0,
+    ).fit(X_train, y_train)
+    name = f"input_enhancement={enhancement!r}"
+    InputInformationDisplay.from_estimator(model, X_test, name=name, ax=ax)
+plt.show()

@@ -1,0 +1,34 @@
+"""
+Sparse RBM filters beside BernoulliRBM's
+========================================
+
+Both machines learn from the same digits. The top row shows what their units look for,
+and the bottom row how strongly the units respond. The sparse machine's units are silent
+for more of the digits.
+"""
+
+import matplotlib.pyplot as plt
+from sklearn.datasets import load_digits
+from sklearn.neural_network import BernoulliRBM
+
+from sksparse_dnn import SparseRBMTransformer
+from sksparse_dnn.inspection import FiltersDisplay
+
+X = load_digits().data / 16
+machines = [
+    BernoulliRBM(36, learning_rate=0.05, n_iter=40, random_state=0),
+    SparseRBMTransformer(
+        36, rho=0.05, lambda_kl=1, max_iter=40, learning_rate_init=0.02, random_state=0
+    ),
+]
+
+_, axes = plt.subplots(
+    2, 2, figsize=(9, 6.5), height_ratios=[2, 1], sharey="row", layout="constrained"
+)
+for (top, bottom), machine in zip(axes.T, machines, strict=True):
+    responses = machine.fit_transform(X)
+    FiltersDisplay(machine.components_).plot(top, colorbar=machine is machines[-1])
+    top.set_title(type(machine).__name__)
+    bottom.hist(responses.ravel(), bins=20, range=(0, 1))
+    bottom.set(xlabel="Response of a unit to a digit", ylabel="Count")
+plt.show()
