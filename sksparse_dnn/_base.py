@@ -15,6 +15,7 @@ from ._column_statistics import stored_per_row
 from ._core.arrays import Array, Matrix, blocks
 from ._core.stack import Coefficients, State
 from ._data import check_columns
+from ._defaults import is_auto
 from ._encoding import encode, encoded_names
 from ._persistence import from_saved, to_saved
 from ._progress import Reporter
@@ -167,8 +168,8 @@ class SparseEstimator(
         fitted_values["preprocessing"] = "auto" if self._encoding["is_on"] else None
         for name, fitted in fitted_values.items():
             value = getattr(self, name, fitted)
-            is_auto = name != "preprocessing" and isinstance(value, str) and value == "auto"
-            if not is_auto and np.ravel(value).tolist() != np.ravel(fitted).tolist():
+            is_open = is_auto(value) and name != "preprocessing"
+            if not is_open and np.ravel(value).tolist() != np.ravel(fitted).tolist():
                 raise ValueError(
                     f"Training can't go on with {name}={value!r}: the model was fitted "
                     f"with {fitted!r}. Call fit with warm_start=False to start afresh."

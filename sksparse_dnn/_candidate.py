@@ -42,10 +42,10 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
     """Resolve an estimator's parameters for this data."""
     params = estimator.get_params(deep=False)
     chosen = _fixed_by_context(estimator, data, resume)
-    autos = [name for name, value in params.items() if _is_auto(value)]
+    autos = [name for name, value in params.items() if _defaults.is_auto(value)]
     given = params | {name: chosen[name] for name in autos if name in chosen}
     given["hidden_layer_sizes"] = _sizes(given["hidden_layer_sizes"])
-    settings = _defaults.resolve(given, data.shape)
+    settings = _defaults.network_settings(given, data.shape)
     settings["dropout"] = _dropout(settings["dropout"])
     settings["early_stopping"] = bool(settings["early_stopping"]) and not data.is_stream
     encoding, n_rows = data.inputs.encoding, data.inputs.source.n_rows
@@ -55,7 +55,7 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         data.targets.n_outputs,
         estimator.activation,
         concatenate=params.get("input_enhancement") == "concatenate",
-        scaled=encoding["is_on"] and not (encoding["is_sparse"] or encoding["is_unit"]) and _defaults.T.get("scaled", True),
+        scaled=encoding["is_on"] and not (encoding["is_sparse"] or encoding["is_unit"]),
     )
     n_networks, batch_size = int(settings["n_networks"]), int(settings["batch_size"])
     refuse_oversized(
@@ -75,9 +75,9 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         schedule, n_epochs = "stream" if schedule == "cosine" else schedule, 1
     return Candidate(
         estimator,
-        {name: settings[name] for name in _defaults.NETWORK_SETTINGS},
+        settings,
         estimator._pretraining(architecture.hidden, pretraining_plan, encoding),
-        _defaults.pretraining_rows(given, data.shape),
+        _defaults.pretraining_rows(given, settings, data.shape),
         estimator._penalties(
             settings["pretrain_learning_rate"],
             estimator.lambda_kl,
@@ -97,6 +97,7 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
             params.get("tau_kl", 0.0),
             params.get("tau_l1", 0.0),
             decay=estimator.alpha,
+            scale_l1=_defaults.scale_pressure(data.shape.n_rows),
         ),
     )
 
@@ -117,12 +118,8 @@ def _fixed_by_context(estimator: Any, data: SupervisedData, resume: bool) -> dic
     return chosen
 
 
-def _is_auto(value: Any) -> bool:
-    return isinstance(value, str) and value == "auto"
-
-
 def _sizes(value: Any) -> Any:
-    if _is_auto(value):
+    if _defaults.is_auto(value):
         return value
     sizes = np.atleast_1d(np.array(value, dtype=object)).tolist()
     if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):

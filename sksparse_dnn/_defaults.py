@@ -1,12 +1,17 @@
-"""The rules behind every "auto" value."""
+"""The rules behind every "auto" value. The manual's tuning page explains them."""
 
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
+#: Fewer columns than this are never taken for the pixels of an image.
 MIN_INTENSITY_COLUMNS = 48
-STREAM_ROWS = 20_000
-T: dict[str, Any] = {}
+#: A stream's length is unknown, so it is given the settings for this many rows.
+STREAM_ROWS = 50_000
+#: Pre-training reads about this many rows times weights at most, in each layer.
+_PRETRAINING_WORK = 5e10
+_MAX_PRETRAINING_ROWS = 100_000
 
 
 class Shape(NamedTuple):
@@ -17,42 +22,112 @@ class Shape(NamedTuple):
     #: The number of encoded columns.
     width: int
     n_outputs: int
+    #: Whether the columns are intensities in [0, 1], like pixels.
     is_unit: bool
     is_sparse: bool
 
 
-def n_bins(n_rows: int, n_numeric: int) -> int:
+def is_auto(value: Any) -> bool:
+    """Say whether a parameter is left to the rules."""
+    return isinstance(value, str) and value == "auto"
+
+
+def n_bins(n_numeric: int) -> int:
     """Return the number of quantile bins for each numeric column."""
-    n = min(T.get("max_bins", 8), T.get("bin_budget", 160) // max(n_numeric, 1))
-    return n if n >= 3 else 0
+    count = min(12, 160 // max(n_numeric, 1))
+    return count if count >= 3 else 0
 
 
-def resolve(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
-    """Return ``params`` with each "auto" that has a rule here replaced."""
-    n = shape.n_rows
-    batch = int(np.clip(n // 16, 16, 128))
+def scale_pressure(n_rows: int) -> float:
+    """Return the L1 coefficient on the input scales; more rows need less of it."""
+    return 0.008 * min(1.0, 2000 / n_rows) ** 0.5
+
+
+def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
+    """Return the value of each parameter of a network that may be "auto"."""
+    settings: dict[str, Any] = {}
+
+    def settle(name: str, rule: Any) -> Any:
+        settings[name] = rule if is_auto(params[name]) else params[name]
+        return settings[name]
+
+    n_rows, n_all = shape.n_rows, shape.n_rows + shape.n_unlabeled
+    hidden = settle("hidden_layer_sizes", _hidden_layer_sizes(shape))
+    n_weights = sum(a * b for a, b in pairwise([shape.width, *hidden]))
+    work = n_weights * max(n_all, 256)
+    settle("n_networks", 1 if work > 4e9 or n_all > 200_000 else 2 if work > 1e9 else 4)
+    batch_size = settle("batch_size", _batch_size(shape))
+    # An epoch is a pass over the labelled rows, but the others need their steps too.
+    max_iter = settle("max_iter", round(_n_epochs(n_all) * max(1, n_all / n_rows / 2)))
+    is_image_set = shape.is_unit and n_rows >= 10_000
+    # Few rows can't spare any, and the few epochs that many rows get don't overfit.
+    settle("early_stopping", 200 <= n_rows <= 200_000 and not is_image_set)
+    settle("n_iter_no_change", max_iter if shape.n_unlabeled else max(12, max_iter // 4))
+    if shape.n_unlabeled:
+        settle("dropout", (0.4, 0.2) if shape.is_unit else (0.2, 0.1))
+    else:
+        settle("dropout", (0.2, 0.05) if is_image_set else (0.0, 0.0))
+
+    # Wide layers sum more terms, so each term has to move less.
+    narrowness = (128 / max(shape.width, 128) * 128 / max(hidden[0], 128)) ** 0.5
+    rate = 0.025 * narrowness * min(1.0, batch_size / 16) ** 0.5
+    settle("learning_rate_init", _for_solver(params, rate, 2 * rate))
+    widest = max(shape.width, *hidden)
+    settle("pretrain_learning_rate", _for_solver(params, 0.4 * rate, 0.1 / max(widest, 32)))
+    n_epochs = 4 if n_all <= 10_000 else 2
+    settle("pretrain_iter", max(1, n_epochs // params.get("pruning_steps", 1)))
+    return settings
+
+
+def pretraining_rows(params: dict[str, Any], settings: dict[str, Any], shape: Shape) -> int:
+    """Return how many rows pre-training reads. Given its epochs, it reads them all."""
+    n_all = shape.n_rows + shape.n_unlabeled
+    if not is_auto(params["pretrain_iter"]):
+        return n_all
+    n_weights = shape.width * settings["hidden_layer_sizes"][0]
+    affordable = _PRETRAINING_WORK / (10 if shape.is_sparse else 1) / n_weights
+    return int(min(n_all, _MAX_PRETRAINING_ROWS, max(affordable, 512)))
+
+
+def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
+    """Return the value of each parameter of the transformer that may be "auto"."""
+    rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5
+    widest = max(shape.width, params["n_components"], 32)
+    batch_size = max(16, _batch_size(shape) // 2)
     rules = {
-        "hidden_layer_sizes": (128, 64) if shape.width < 1000 else (32, 32),
-        "n_networks": 4,
-        "batch_size": batch,
-        "max_iter": 30,
-        "pretrain_iter": 2,
-        "learning_rate_init": T.get("lr", 1e-2) * min(1, (128 / shape.width) ** 0.5),
-        "pretrain_learning_rate": T.get("plr", 3e-3) * min(1, (128 / shape.width) ** 0.5),
-        "dropout": (0.0, 0.1),
-        "early_stopping": n >= 200,
-        "n_iter_no_change": 100,
+        "batch_size": batch_size,
+        "max_iter": max(2, round(0.6 * _n_epochs(shape.n_rows))),
+        "learning_rate_init": _for_solver(
+            params, rate if shape.is_unit else rate / 2, 0.02 if shape.is_unit else 0.5 / widest
+        ),
     }
-    return {
-        name: rules[name] if name in rules and isinstance(value, str) else value
-        for name, value in params.items()
-    }
+    return {name: rule if is_auto(params[name]) else params[name] for name, rule in rules.items()}
 
 
-def pretraining_rows(params: dict[str, Any], shape: Shape) -> int:
-    return shape.n_rows + shape.n_unlabeled
-NETWORK_SETTINGS = ("hidden_layer_sizes","n_networks","batch_size","max_iter","pretrain_iter","learning_rate_init","pretrain_learning_rate","dropout","early_stopping","n_iter_no_change")
-def resolve_rbm(params, shape):
-    n = shape.n_rows
-    rules = {"batch_size": int(np.clip(n // 16, 16, 128)), "max_iter": 20, "learning_rate_init": 1e-2}
-    return {name: rules[name] if isinstance(params[name], str) else params[name] for name in rules}
+def _hidden_layer_sizes(shape: Shape) -> tuple[int, int]:
+    n_all = shape.n_rows + shape.n_unlabeled
+    if shape.is_sparse or shape.width > max(1000, n_all):
+        first, second = 32, 32
+    elif shape.is_unit and n_all >= 10_000:
+        first, second = 512, 256
+    elif 10_000 <= n_all <= 200_000:
+        first, second = 192, 96
+    else:
+        first, second = 128, 64
+    # Many outputs can't be told apart through a narrow layer.
+    least = min(128, 2 * shape.n_outputs)
+    return max(first, least), max(second, least)
+
+
+def _batch_size(shape: Shape) -> int:
+    return int(np.clip(shape.n_rows // 8, 16, np.clip(shape.n_rows // 256, 256, 1024)))
+
+
+def _n_epochs(n_rows: int) -> float:
+    return max(3.0, 50 * min(1.0, 5000 / n_rows) ** 0.45)
+
+
+def _for_solver(params: dict[str, Any], adam: float, sgd: float) -> float:
+    """Choose between rates for a cosine schedule and a momentum of 0.9."""
+    rate = adam if params["solver"] == "adam" else sgd * min(4, 10 * (1 - params["momentum"]))
+    return rate if params["learning_rate"] == "cosine" else 0.3 * rate

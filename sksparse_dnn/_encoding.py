@@ -21,7 +21,6 @@ Encoding: TypeAlias = dict[str, Any]
 #: Scaled values approach this size, and never pass it.
 LIMIT = 4.0
 _FAR = 1e6
-BIN_GAIN = 1.0
 
 
 def squash(z: Array) -> Array:
@@ -105,7 +104,7 @@ def _bins(encoding: Encoding, scaled: Array) -> Array:
     np.maximum(ramps, low, out=ramps)
     np.minimum(ramps, high, out=ramps)
     ramps -= np.minimum(np.maximum(low, 0), high)
-    ramps *= BIN_GAIN / (high - low)
+    ramps /= high - low
     return ramps
 
 

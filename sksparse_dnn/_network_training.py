@@ -134,7 +134,10 @@ def _initial_state(
 ) -> State:
     architecture = candidate.recipe.architecture
     state = State(architecture.initial_parameters([(*s, 2) for s in seeds], layers))
-    architecture.split(state.parameters).biases[-1][...] = prior_scores(data.outputs)
+    parameters = architecture.split(state.parameters)
+    parameters.biases[-1][...] = prior_scores(data.outputs)
+    if architecture.scaled:
+        parameters.log_scale[...] = data.log_scales(len(seeds), candidate.recipe.patience > 0)
     return state
 
 

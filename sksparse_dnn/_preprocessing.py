@@ -62,7 +62,7 @@ def learn_encoding(
     scale[is_constant] = is_stream / np.abs(offset[is_constant]).clip(1)
     has_missing = extent.has_missing.copy()
     has_missing[categorical] = (table.codes[rows] == MISSING).any(axis=0)
-    n_bins = _defaults.n_bins(len(rows), len(numeric))
+    n_bins = _defaults.n_bins(len(numeric))
     has_bins = is_on and with_bins and not (is_unit or is_sparse)
     return {
         "is_on": is_on,

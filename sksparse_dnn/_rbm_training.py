@@ -58,7 +58,7 @@ def _resolve(estimator: Any, inputs: Inputs, seed: int, is_stream: bool) -> _Can
     source, is_unit = inputs.source, inputs.encoding["is_unit"]
     n_rows = max(source.n_rows, _defaults.STREAM_ROWS * is_stream)
     shape = _defaults.Shape(n_rows, 0, source.width, 0, is_unit, source.is_sparse)
-    settings = _defaults.resolve_rbm(estimator.get_params(deep=False), shape)
+    settings = _defaults.rbm_settings(estimator.get_params(deep=False), shape)
     schedule, n_epochs = estimator.learning_rate, settings["max_iter"]
     if is_stream:
         schedule, n_epochs = "stream" if schedule == "cosine" else schedule, 1

@@ -15,6 +15,7 @@ from ._core.batches import BatchSource
 from ._core.fine_tuning import Supervision
 from ._core.holdout import Holdout
 from ._core.network import Targets
+from ._core.screening import initial_log_scales
 from ._data import read_inputs
 from ._encoding import origins
 
@@ -70,6 +71,7 @@ class SupervisedData:
             y_val = read(y_val, source.n_rows, "y_val")
             self._own_holdout = Holdout(source, self._targets_of(y_val, "y_val"))
         self._supervisions: dict[tuple[int, bool], Supervision] = {}
+        self._log_scales: dict[tuple[int, bool], Array] = {}
 
     def _learn(self, classes: Any) -> _targets.Outputs:
         loss, inputs = self._estimator.loss, self.inputs
@@ -152,6 +154,13 @@ class SupervisedData:
         if key not in self._supervisions:
             self._supervisions[key] = self._supervise(*key)
         return self._supervisions[key]
+
+    def log_scales(self, n_networks: int, early_stopping: bool) -> Array:
+        """Return where the input scales of an ensemble start."""
+        key = (n_networks, early_stopping)
+        if key not in self._log_scales:
+            self._log_scales[key] = initial_log_scales(self.supervision(*key))
+        return self._log_scales[key]
 
     def _supervise(self, n_networks: int, early_stopping: bool) -> Supervision:
         source, weights, targets = self.inputs.source, self.inputs.weights, self.targets

@@ -14,7 +14,7 @@ from .arrays import Array, carve
 from .layers import Layers
 
 #: Input scales are stored as logarithms over this, so they learn this much faster.
-SCALE_SPEED = 3.0
+SCALE_SPEED = 8.0
 
 
 class Parameters(NamedTuple):

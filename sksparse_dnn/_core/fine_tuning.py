@@ -1,7 +1,7 @@
 """Fine-tuning a stack of ensembles, each of which stops at its own epoch."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -17,6 +17,10 @@ from .pruning import GradualPruning
 from .self_training import SelfTraining
 from .stack import Coefficients, State
 from .training import Epoch, Hook, Plan, train
+
+#: Early stopping judges and keeps a running mean of the weights over this share of the
+#: steps, as it may stop before the learning rate has calmed down.
+_AVERAGED_SHARE = 0.04
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,11 @@ class FineTuner:
         n_ensembles = len(state.parameters) // recipe.n_networks
         self.runs = [Run(state) for _ in range(n_ensembles)]
         self._active = self.runs
+        self._average = state.parameters.copy() if supervision.holdouts else None
+        n_batches = supervision.source.n_batches(recipe.plan.batch_size)
+        self._stride = min(4, n_batches)
+        n_averaged = _AVERAGED_SHARE * n_batches * recipe.plan.n_epochs
+        self._blend = min(1.0, self._stride / n_averaged)
 
     def run(self, hook: Hook) -> list[Run]:
         """Train until every ensemble has stopped, and return their runs."""
@@ -98,7 +107,7 @@ class FineTuner:
                 recipe.plan,
                 partial(self._end_epoch, hook),
                 first_epoch=len(self._active[0].losses),
-                after_step=partial(self._pruning.advance, self._state),
+                after_step=self._after_step,
                 watchdog=watchdog,
             )
             goes_on = [not run.is_over for run in self._active]
@@ -109,6 +118,16 @@ class FineTuner:
             self._state = self._state.take(members)
             self._coefficients = self._coefficients.take(members)
             watchdog = watchdog.take(members)
+            if self._average is not None:
+                self._average = self._average[members]
+
+    def _after_step(self, progress: float) -> None:
+        state = self._state
+        self._pruning.advance(state, progress)
+        if self._average is not None and state.step % self._stride == 0:
+            self._average -= state.parameters
+            self._average *= 1 - self._blend
+            self._average += state.parameters
 
     def _objective(self) -> FineTuning:
         recipe, supervision = self._recipe, self._supervision
@@ -132,9 +151,11 @@ class FineTuner:
         members = np.arange(len(epoch.loss)).reshape(-1, recipe.n_networks)
         losses = epoch.loss[members].mean(axis=1)
         diverged = epoch.diverged[members].any(axis=1)
-        if holdouts:
-            layers = recipe.architecture.layers(self._state.parameters)
-            errors, scores = measure(layers, holdouts)
+        if self._average is not None:
+            if (mask := self._state.mask) is not None:
+                self._average[:, : mask.shape[1]] *= mask
+            averaged = replace(self._state, parameters=self._average)
+            errors, scores = measure(recipe.architecture.layers(self._average), holdouts)
         for index, run in enumerate(self._active):
             run.losses.append(float(losses[index]))
             run.diverged = bool(diverged[index])
@@ -146,7 +167,7 @@ class FineTuner:
             if holdouts and self._pruning.is_done:
                 if run.is_best_yet():
                     run.best_epoch = epoch.number
-                    run.state = self._state.take(members[index])
+                    run.state = averaged.take(members[index])
                 assert run.best_epoch is not None
                 run.is_over |= epoch.number - run.best_epoch >= recipe.patience
         is_last = all(run.is_over for run in self._active)

@@ -135,9 +135,10 @@ class Backpropagation(Objective):
         row_losses = self.loss.residual(buffers.deltas[-1], targets)
         buffers.deltas[-1] *= loss_shares
         self._backward(inputs, masks, shares, buffers)
+        loss = np.vecdot(row_losses, loss_shares[:, 0])
         if self.architecture.scaled:
-            self._scale_gradient(scale)
-        return np.vecdot(row_losses, loss_shares[:, 0])
+            self._scale_gradient(scale, loss)
+        return loss
 
     def _forward(
         self, first: Sequence[Matrix], buffers: _Buffers, noise: Noise
@@ -183,7 +184,7 @@ class Backpropagation(Objective):
                 weight_gradient(inputs[layer][part], deltas[layer], block)
         np.matmul(buffers.all_deltas, buffers.ones, out=self._gradients.all_biases)
 
-    def _scale_gradient(self, scale: Array) -> None:
+    def _scale_gradient(self, scale: Array, loss: Array) -> None:
         # Scaling an input is scaling its weights, so no further product is needed.
         blocks = self.architecture.input_blocks
         pull = sum(
@@ -194,6 +195,11 @@ class Backpropagation(Objective):
             ),
             start=np.zeros_like(scale),
         )
+        # As in the square-root lasso, the L1 pressure follows the noise level. It fades
+        # once the rows are fitted, when Adam would otherwise follow it alone.
+        noise_level = np.sqrt((loss / self.chance_loss).clip(0, 1))[:, None]
+        pull += self.coefficients.scale_l1 * noise_level * scale
+        # Keeping the mean square at 1 takes from each scale what the others gain.
         pull -= scale * scale * (np.add.reduce(pull, 1, keepdims=True) / pull.shape[1])
         np.multiply(pull, SCALE_SPEED, out=self._gradients.log_scale)
 

@@ -79,15 +79,12 @@ def initial_machine(
     flat = np.zeros((len(seeds), size), visible_mean.dtype)
     machine = machine_in(flat, n_hidden, gaussian)
     gain = ACTIVATIONS[activation].gain
-    fill_uniform(machine.weights, sqrt(INIT * gain / (n_visible + n_hidden)), seeds)
+    fill_uniform(machine.weights, sqrt(0.3 * gain / (n_visible + n_hidden)), seeds)
     if not gaussian:
         p = visible_mean.clip(0.01, 0.99)
         visible_mean = np.log(p / (1 - p))
     machine.visible_bias[:, 0] = visible_mean
     return flat
-
-
-INIT = 1.0
 
 
 class ContrastiveDivergence(Objective):

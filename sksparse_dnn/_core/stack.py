@@ -25,6 +25,8 @@ class Coefficients(NamedTuple):
     weight_l2: Any = 0.0
     #: Weight decay that is applied apart from the gradient, as in AdamW.
     decay: Any = 0.0
+    #: The L1 coefficient on the input scales, while the loss is at chance.
+    scale_l1: Any = 0.0
 
     @classmethod
     def of_stack(cls, members: Sequence[Self], dtype: DTypeLike = np.float32) -> Self:

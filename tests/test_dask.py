@@ -1,0 +1,74 @@
+"""A search on a real cluster, which the test starts on loopback."""
+
+import os
+
+import joblib
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from helpers import small
+from numpy.testing import assert_array_equal
+from sklearn.datasets import make_classification
+
+from sksparse_dnn import SparsitySearchCV
+
+GRID = {"lambda_kl": [0, 0.3], "tau_l1": [0, 0.01]}
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
+    with LocalCluster(n_workers=2, **options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def data():
+    return make_classification(2000, 200, random_state=0)
+
+
+def scores(data, scoring="neg_log_loss", n_jobs=-1):
+    search = SparsitySearchCV(small(max_iter=2), GRID, scoring=scoring, n_jobs=n_jobs)
+    return search.set_params(refit=False, error_score="raise").fit(*data).cv_results_["mean_test_score"]
+
+
+def fragile_scorer(directory, crash):
+    """Return a scorer that may kill one worker, once both have work."""
+
+    def scorer(model, X, y):
+        (directory / f"worker-{os.getpid()}").touch()
+        if crash and len(list(directory.glob("worker-*"))) == 2:
+            try:
+                (directory / "crashed").touch(exist_ok=False)
+            except FileExistsError:
+                pass
+            else:
+                os._exit(1)
+        return model.predict_proba(X)[np.arange(len(y)), y].mean()
+
+    return scorer
+
+
+class Counted(np.ndarray):
+    """An array that counts how often this process sends it."""
+
+    n_sent = 0
+
+    def __reduce_ex__(self, protocol):
+        Counted.n_sent += 1
+        return np.asarray(self).__reduce_ex__(protocol)
+
+
+def test_scores_are_the_local_ones_and_data_is_sent_once(client, data):
+    X, y = data
+    with joblib.parallel_config(backend="dask"):
+        remote = scores((X.view(Counted), y))
+    assert_array_equal(remote, scores(data, n_jobs=1))
+    assert 1 <= Counted.n_sent <= 2
+
+
+def test_survives_the_loss_of_a_worker(client, data, tmp_path):
+    with joblib.parallel_config(backend="dask"):
+        remote = scores(data, fragile_scorer(tmp_path, crash=True))
+    assert (tmp_path / "crashed").exists()
+    assert_array_equal(remote, scores(data, fragile_scorer(tmp_path, False), 1))

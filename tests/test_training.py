@@ -1,0 +1,214 @@
+"""Early stopping, resuming, streams, reuse, and what the penalties do."""
+
+import pickle
+
+import numpy as np
+import pytest
+from helpers import CLASSIFIERS, ESTIMATORS, output, small
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.datasets import make_classification
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler, StandardScaler
+
+from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
+from sksparse_dnn._splits import fraction_splits
+from sksparse_dnn.metrics import dead_units, response_sparsity_scorer
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_defaults_learn_raw_sorted_data(kind, digits):
+    X, y = digits
+    train = 2 * np.argsort(y[::2])
+    model = kind(random_state=0).fit(X[train], y[train])
+    assert model.score(X[1::2], y[1::2]) > 0.96
+    assert_array_equal(model.transform(X), model.hidden_responses(X)[-1])
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_one_seed_gives_one_result(kind, wine):
+    first, again, other = (
+        output(small(kind, random_state=seed).fit(*wine), wine[0]) for seed in (3, 3, 4)
+    )
+    assert_array_equal(first, again)
+    assert not np.allclose(first, other)
+
+
+def test_the_first_network_does_not_depend_on_the_others(wine):
+    alone, among = (small(n_networks=n).fit(*wine) for n in (1, 3))
+    assert_array_equal(alone.transform(wine[0]), among.transform(wine[0]))
+    assert not np.allclose(alone.predict_proba(wine[0]), among.predict_proba(wine[0]))
+
+
+@pytest.mark.parametrize("activation", ["relu", "logistic", "tanh"])
+def test_tau_keeps_responses_sparse(activation, digits):
+    plain = small(activation=activation, tau_kl=0, tau_l1=0, max_iter=20)
+    penalised = clone(plain).set_params(tau_kl=0.01, tau_l1=0.02)
+    without, with_tau = (
+        response_sparsity_scorer(model.fit(*digits), digits[0]) for model in (plain, penalised)
+    )
+    assert with_tau > without + 0.05
+
+
+def test_default_penalties_act_without_killing_units(digits):
+    model = SRSDNNClassifier(n_networks=1, random_state=0).fit(*digits)
+    plain = clone(model).set_params(lambda_kl=0, lambda_l1=0, tau_kl=0, tau_l1=0).fit(*digits)
+    assert (model.response_sparsity_ > plain.response_sparsity_ + 0.05).all()
+    assert max(map(dead_units, model.hidden_responses(digits[0]))) < 0.1
+
+
+def test_l1_on_weights_makes_exact_zeros(digits):
+    model = small(l1_target="weights", tau_l1=0.02, solver="sgd", learning_rate_init=0.01)
+    assert np.mean(model.fit(*digits).coefs_[0] == 0) > 0.1
+
+
+def test_the_best_epoch_is_restored():
+    X, y = make_classification(600, 30, flip_y=0.4, random_state=0)
+    model = small(max_iter=200, n_iter_no_change=5, n_networks=1, learning_rate="constant")
+    model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
+    curve = model.validation_loss_curve_
+    assert model.n_iter_ == len(curve) == model.best_iter_ + 5 == np.argmin(curve) + 6
+    brier = np.sum((model.predict_proba(X[300:]) - np.eye(2)[y[300:]]) ** 2) / 300
+    assert brier == pytest.approx(min(curve), rel=1e-4)
+    assert model.score(X[300:], y[300:]) == model.validation_scores_[model.best_iter_ - 1]
+
+
+def test_without_early_stopping_all_epochs_run(cancer):
+    model = small(early_stopping=False, n_iter_no_change=1, max_iter=25).fit(*cancer)
+    assert model.n_iter_ == len(model.loss_curve_) == 25
+    assert model.validation_scores_ == []
+
+
+def test_held_out_labels_are_not_learned_from(cancer):
+    X, y = cancer
+    fold = np.where(np.arange(len(y)) < 200, 0, -1)
+    flipped = np.where(fold == 0, 1 - y, y)
+    model = small(validation=PredefinedSplit(fold), max_iter=1, batch_size=4).fit(X, flipped)
+    assert model.score(X, y) > 0.9 and model.validation_scores_[0] < 0.15
+
+
+@pytest.mark.parametrize("validation", [0.3, GroupKFold(3)])
+def test_the_epoch_is_chosen_on_unseen_groups(validation):
+    rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 8)
+    X, y = rng.normal(size=(60, 10))[groups], rng.integers(2, size=60)[groups]
+    params = {"max_iter": 40, "n_iter_no_change": 40, "early_stopping": True}
+    grouped = small(validation=validation, **params).fit(X, y, groups=groups)
+    leaky = small(validation=0.3, **params).fit(X, y)
+    assert grouped.validation_scores_[-1] < 0.75 < 0.9 < leaky.validation_scores_[-1]
+    with pytest.raises(ValueError, match="group-aware"), pytest.warns(UserWarning):
+        small(validation=KFold(3, shuffle=True, random_state=0)).fit(X, y, groups=groups)
+
+
+@given(st.lists(st.integers(1, 80), min_size=2, max_size=6), st.floats(0.05, 0.24))
+def test_fraction_splits_are_stratified_and_apart(counts, fraction):
+    strata = np.repeat(np.arange(len(counts) + 1), [*counts, 100])
+    splits = fraction_splits(fraction, 3, strata, None, np.random.default_rng(0))
+    held = np.concatenate([rows for _, rows in splits])
+    assert len(set(held)) == len(held)
+    for train, rows in splits:
+        assert sorted([*train, *rows]) == list(range(len(strata)))
+        assert set(strata[train]) == set(strata)
+        shares = np.bincount(strata[rows], minlength=len(counts) + 1)
+        assert_allclose(shares, fraction * np.bincount(strata), atol=3.5)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+def test_warm_start_goes_on_where_it_stopped(kind, solver, wine):
+    params = {"learning_rate": "constant", "solver": solver, "batch_size": 20}
+    if "persistent" in kind().get_params():
+        params["persistent"] = True
+    whole = small(kind, max_iter=6, **params).fit(*wine)
+    half = small(kind, max_iter=3, warm_start=True, **params).fit(*wine)
+    resumed = pickle.loads(pickle.dumps(half)).fit(*wine)
+    assert_array_equal(output(resumed, wine[0]), output(whole, wine[0]))
+    assert resumed.loss_curve_ == whole.loss_curve_
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"hidden_layer_sizes": (3,)}, {"activation": "tanh"}, {"n_networks": 5}, {"preprocessing": None}],
+)
+def test_warm_start_refuses_another_shape(change, wine):
+    model = small(warm_start=True).fit(*wine)
+    with pytest.raises(ValueError, match=next(iter(change))):
+        model.set_params(**change).fit(*wine)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_a_stream_learns_classes_and_columns_that_its_first_batch_lacks(kind, digits):
+    X, y = digits
+    model = kind(n_networks=1, random_state=0)
+    model.partial_fit(X[y < 5][:300] * (np.arange(64) < 32), y[y < 5][:300], classes=range(10))
+    for rows in np.array_split(np.random.default_rng(0).integers(1500, size=20_000), 40):
+        model.partial_fit(X[rows], y[rows])
+    assert model.score(X[1500:], y[1500:]) > 0.88
+    assert model.feature_importances_[32:].sum() > 0.1
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_partial_fit_after_fit_and_with_zero_weights(kind, cancer):
+    X, y = cancer
+    model = small(kind).fit(X, y)
+    before, n_iter = output(model, X), model.n_iter_
+    model.partial_fit(X[:9], y[:9], sample_weight=np.zeros(9))
+    assert_array_equal(output(model, X), before)
+    model.partial_fit(X[:1], y[:1]).partial_fit(X, y)
+    assert model.n_iter_ == n_iter + 2
+    assert 0 < np.abs(output(model, X) - before).mean() < 0.2
+
+
+def test_partial_fit_checks_the_classes(wine):
+    X, y = wine
+    with pytest.raises(ValueError, match="classes must be passed"):
+        small().partial_fit(X, y)
+    with pytest.raises(ValueError, match=r"doesn't have: \[2\]"):
+        small().partial_fit(X, y, classes=[0, 1])
+
+
+def test_unlabelled_rows_help(digits):
+    X, y = digits
+    order = np.random.default_rng(0).permutation(len(y))
+    few, unlabeled, test = np.split(order, [80, 1200])
+    plain, helped = (
+        SRSDNNClassifier(n_networks=1, random_state=0)
+        .fit(X[few], y[few], X_unlabeled=extra)
+        .score(X[test], y[test])
+        for extra in (None, X[unlabeled])
+    )
+    assert helped > plain + 0.01
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
+@pytest.mark.parametrize("name", ["X_val", "X_unlabeled"])
+@pytest.mark.parametrize("data", ["wine", "cancer", "digits"])
+def test_rows_that_skipped_the_scaler_are_refused(scaler, name, data, request):
+    X, y = request.getfixturevalue(data)
+    labels = {"net__y_val": y[1::2]} if name == "X_val" else {}
+    pipeline = Pipeline([("scale", clone(scaler)), ("net", small(max_iter=1))])
+    with pytest.raises(ValueError, match="transform_input"):
+        pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": X[1::2]})
+    scaled = pipeline[0].transform(X[1::2])
+    assert pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})[1].n_iter_ == 1
+
+
+@pytest.mark.parametrize("donor", [small(SparseRBMTransformer), small()])
+def test_pretrained_layers_are_reused_for_new_labels(donor, digits):
+    X, y = digits
+    donor = clone(donor).fit(X, y)
+    before = donor.transform(X)
+    activation = getattr(donor, "activation", "logistic")
+    model = SRSDNNClassifier(pretrained=FrozenEstimator(donor), activation=activation, random_state=0)
+    still = clone(model).set_params(learning_rate_init=1e-20, max_iter=1)
+    assert_allclose(still.fit(X[:99], y[:99] % 2).transform(X), before, atol=1e-5)
+    assert model.fit(X, y % 2).score(X, y % 2) > 0.93
+    assert_array_equal(donor.transform(X), before)
+    with pytest.raises(ValueError, match="FrozenEstimator"):
+        clone(SRSDNNClassifier(pretrained=donor)).fit(X, y)
+    with pytest.raises(ValueError, match="hidden_layer_sizes"):
+        model.set_params(hidden_layer_sizes=(5,)).fit(X, y)
