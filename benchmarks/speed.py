@@ -106,7 +106,12 @@ def fine_tuning():
                     rounds=2,
                 )
                 ratios = peer / own, peer64 / own64, loop / own, own / bare
-                yield _name(widths), activation, batch_size, *map("{:.2f}×".format, ratios)
+                yield (
+                    _name(widths),
+                    activation,
+                    batch_size,
+                    *map("{:.2f}×".format, ratios),
+                )
 
     header = ["network", "units", "batch", "MLPClassifier float32"]
     header += ["MLPClassifier float64", "PyTorch", "our time / bare products"]
@@ -137,7 +142,11 @@ def rbm():
                 ]
                 times = race(*fits, rounds=2).reshape(3, 2)
                 ratios = (times[0] / times[1:]).ravel()
-                yield f"{n_visible}-{n_hidden}", batch_size, *map("{:.2f}×".format, ratios)
+                yield (
+                    f"{n_visible}-{n_hidden}",
+                    batch_size,
+                    *map("{:.2f}×".format, ratios),
+                )
 
     header = ["machine", "batch", "SGD float32", "SGD float64"]
     report("rbm_speed", [*header, "Adam float32", "Adam float64"], rows())
@@ -153,8 +162,12 @@ def prediction():
             for n_rows, n_calls in [(1, 1000), (100_000, 1)]:
                 for dtype in (np.float32, np.float64):
                     new = np.resize(X.astype(dtype), (n_rows, widths[0]))
-                    models = [m(widths, 200, 2).fit(X.astype(dtype), y) for m in (ours, mlp)]
-                    own, peer = race(*(partial(_predict, m, new, n_calls) for m in models))
+                    models = [
+                        m(widths, 200, 2).fit(X.astype(dtype), y) for m in (ours, mlp)
+                    ]
+                    own, peer = race(
+                        *(partial(_predict, m, new, n_calls) for m in models)
+                    )
                     ratios.append(f"{peer / own:.2f}×")
             yield _name(widths), *ratios
 

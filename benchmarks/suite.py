@@ -46,9 +46,9 @@ PEERS = {
 def folds(name):
     """Yield the protocol's training and test sets."""
     X, y = load(name)
-    order = np.random.RandomState(0).permutation(len(y))[:6000]
+    order = np.random.default_rng(0).permutation(len(y))[:6000]
     X, y = X[order], y[order]
-    splits = list(StratifiedKFold(3).split(X, y))
+    splits = list(StratifiedKFold(3, shuffle=True, random_state=0).split(X, y))
     for train, test in splits[: 1 if len(y) >= 3000 else 3]:
         yield X[train], y[train], X[test], y[test]
 
@@ -65,7 +65,9 @@ def evaluate(estimator, name):
                 is_true = y_test[:, None] == model.classes_
                 likelihood = (model.predict_proba(X_test) * is_true).sum(axis=1)
                 log_loss = -np.log(likelihood.clip(1e-15)).mean()
-            results.append((np.mean(model.predict(X_test) != y_test), log_loss, seconds))
+            results.append(
+                (np.mean(model.predict(X_test) != y_test), log_loss, seconds)
+            )
     return np.mean(results, axis=0) * (1, 1, len(results))
 
 

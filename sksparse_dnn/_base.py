@@ -7,7 +7,11 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
@@ -151,7 +155,9 @@ class SparseEstimator(
     def _draw_seed(self) -> int:
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _penalties(self, rate: float, kl: float, l1: float, **more: float) -> Coefficients:
+    def _penalties(
+        self, rate: float, kl: float, l1: float, **more: float
+    ) -> Coefficients:
         target = "weight_l1" if self.l1_target == "weights" else "response_l1"
         return Coefficients(rate, self.rho, kl, **{target: l1}, **more)
 
@@ -184,7 +190,10 @@ class SparseEstimator(
             )
 
     def _map_rows(
-        self, X: Any, prepare: Callable[[str, int], Callable[[Matrix], Sequence[Array]]], densifies: bool = False
+        self,
+        X: Any,
+        prepare: Callable[[str, int], Callable[[Matrix], Sequence[Array]]],
+        densifies: bool = False,
     ) -> list[Array]:
         """Encode X block by block, and gather what a function makes of each block.
 
@@ -195,7 +204,9 @@ class SparseEstimator(
         dtype, n_rows = output_dtype(X), X.shape[0]
         function = prepare(dtype, n_rows)
         read = partial(
-            read_table, columns=encoding["categorical"], categories=encoding["categories"]
+            read_table,
+            columns=encoding["categorical"],
+            categories=encoding["categories"],
         )
         stays_sparse = encoding["is_sparse"] and not densifies
         gathered: list[Array] = []

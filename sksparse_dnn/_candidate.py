@@ -33,7 +33,9 @@ class Candidate:
         """About how many values one step of the ensemble touches."""
         recipe = self.recipe
         architecture = recipe.architecture
-        n_units = sum(architecture.widths) + architecture.scaled * architecture.inputs[0]
+        n_units = (
+            sum(architecture.widths) + architecture.scaled * architecture.inputs[0]
+        )
         per_network = architecture.n_parameters + recipe.plan.batch_size * n_units
         return recipe.n_networks * per_network
 
@@ -102,7 +104,9 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
     )
 
 
-def _fixed_by_context(estimator: Any, data: SupervisedData, resume: bool) -> dict[str, Any]:
+def _fixed_by_context(
+    estimator: Any, data: SupervisedData, resume: bool
+) -> dict[str, Any]:
     """Return the "auto" values that follow from the call rather than from a rule."""
     chosen: dict[str, Any] = {}
     if data.has_given_holdout:

@@ -126,12 +126,18 @@ def _weighted_rows(sample_weight: Any, n_rows: int) -> tuple[Array, Array | None
     return rows, (weights / weights.mean()).astype(np.float32)
 
 
-def _learn(estimator: Any, X: Any, rows: Array, is_stream: bool) -> tuple[Table, Encoding]:
+def _learn(
+    estimator: Any, X: Any, rows: Array, is_stream: bool
+) -> tuple[Table, Encoding]:
     is_on = estimator.preprocessing is not None
     if not is_on and estimator.categorical_features is not None:
         raise ValueError("categorical_features needs preprocessing='auto'.")
-    categorical = categorical_columns(X, estimator.categorical_features) if is_on else []
-    categories = learn_categories(X, categorical, rows if len(rows) < X.shape[0] else None)
+    categorical = (
+        categorical_columns(X, estimator.categorical_features) if is_on else []
+    )
+    categories = learn_categories(
+        X, categorical, rows if len(rows) < X.shape[0] else None
+    )
     table = read_table(X, categorical, categories)
     if len(categorical) == X.shape[1] and not any(categories):
         raise ValueError("X has nothing to learn from: no category appears twice.")
@@ -147,7 +153,9 @@ def _learn(estimator: Any, X: Any, rows: Array, is_stream: bool) -> tuple[Table,
     return table, encoding
 
 
-def _refuse_bad_values(encoding: Encoding, table: Table, rows: Array, name: str) -> None:
+def _refuse_bad_values(
+    encoding: Encoding, table: Table, rows: Array, name: str
+) -> None:
     """Fail before training rather than in the middle of it."""
     try:
         checked_extent(table, rows, encoding["numeric"], encoding["is_on"])

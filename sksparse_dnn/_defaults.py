@@ -9,6 +9,9 @@ import numpy as np
 MIN_INTENSITY_COLUMNS = 48
 #: A stream's length is unknown, so it is given the settings for this many rows.
 STREAM_ROWS = 50_000
+#: Gaussian units have a variance of 1, so the transformer gives its columns this
+#: standard deviation: at 1, noise alone would explain them.
+GAUSSIAN_GAIN = 2.5
 #: Pre-training reads about this many rows times weights at most, in each layer.
 _PRETRAINING_WORK = 5e10
 _MAX_PRETRAINING_ROWS = 100_000
@@ -25,6 +28,7 @@ class Shape(NamedTuple):
     #: Whether the columns are intensities in [0, 1], like pixels.
     is_unit: bool
     is_sparse: bool
+    classifies: bool = False
 
 
 def is_auto(value: Any) -> bool:
@@ -52,6 +56,7 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
         return settings[name]
 
     n_rows, n_all = shape.n_rows, shape.n_rows + shape.n_unlabeled
+    is_autoencoder = "pruning_steps" in params
     hidden = settle("hidden_layer_sizes", _hidden_layer_sizes(shape))
     n_weights = sum(a * b for a, b in pairwise([shape.width, *hidden]))
     work = n_weights * max(n_all, 256)
@@ -62,24 +67,33 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     is_image_set = shape.is_unit and n_rows >= 10_000
     # Few rows can't spare any, and the few epochs that many rows get don't overfit.
     settle("early_stopping", 200 <= n_rows <= 200_000 and not is_image_set)
-    settle("n_iter_no_change", max_iter if shape.n_unlabeled else max(12, max_iter // 4))
+    settle(
+        "n_iter_no_change", max_iter if shape.n_unlabeled else max(12, max_iter // 4)
+    )
     if shape.n_unlabeled:
         settle("dropout", (0.4, 0.2) if shape.is_unit else (0.2, 0.1))
+    elif is_image_set:
+        settle("dropout", (0.2, 0.05))
     else:
-        settle("dropout", (0.2, 0.05) if is_image_set else (0.0, 0.0))
+        # It stands in for the response penalty, which the autoencoder drops here.
+        settle("dropout", (0.05, 0.05) if is_autoencoder and shape.classifies else 0.0)
 
     # Wide layers sum more terms, so each term has to move less.
     narrowness = (128 / max(shape.width, 128) * 128 / max(hidden[0], 128)) ** 0.5
     rate = 0.025 * narrowness * min(1.0, batch_size / 16) ** 0.5
     settle("learning_rate_init", _for_solver(params, rate, 2 * rate))
     widest = max(shape.width, *hidden)
-    settle("pretrain_learning_rate", _for_solver(params, 0.4 * rate, 0.1 / max(widest, 32)))
+    # Autoencoders lose rectified units at higher rates, and chains fall behind.
+    rate *= 0.1 if is_autoencoder or params["persistent"] else 0.4
+    settle("pretrain_learning_rate", _for_solver(params, rate, 0.1 / max(widest, 32)))
     n_epochs = 4 if n_all <= 10_000 else 2
     settle("pretrain_iter", max(1, n_epochs // params.get("pruning_steps", 1)))
     return settings
 
 
-def pretraining_rows(params: dict[str, Any], settings: dict[str, Any], shape: Shape) -> int:
+def pretraining_rows(
+    params: dict[str, Any], settings: dict[str, Any], shape: Shape
+) -> int:
     """Return how many rows pre-training reads. Given its epochs, it reads them all."""
     n_all = shape.n_rows + shape.n_unlabeled
     if not is_auto(params["pretrain_iter"]):
@@ -92,16 +106,24 @@ def pretraining_rows(params: dict[str, Any], settings: dict[str, Any], shape: Sh
 def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     """Return the value of each parameter of the transformer that may be "auto"."""
     rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5
+    if params["persistent"]:
+        # The chains have to keep up with the model.
+        rate /= 5
     widest = max(shape.width, params["n_components"], 32)
     batch_size = max(16, _batch_size(shape) // 2)
     rules = {
         "batch_size": batch_size,
         "max_iter": max(2, round(0.6 * _n_epochs(shape.n_rows))),
         "learning_rate_init": _for_solver(
-            params, rate if shape.is_unit else rate / 2, 0.02 if shape.is_unit else 0.5 / widest
+            params,
+            rate if shape.is_unit else rate / 2,
+            0.02 if shape.is_unit else 0.5 / widest,
         ),
     }
-    return {name: rule if is_auto(params[name]) else params[name] for name, rule in rules.items()}
+    return {
+        name: rule if is_auto(params[name]) else params[name]
+        for name, rule in rules.items()
+    }
 
 
 def _hidden_layer_sizes(shape: Shape) -> tuple[int, int]:
@@ -129,5 +151,9 @@ def _n_epochs(n_rows: int) -> float:
 
 def _for_solver(params: dict[str, Any], adam: float, sgd: float) -> float:
     """Choose between rates for a cosine schedule and a momentum of 0.9."""
-    rate = adam if params["solver"] == "adam" else sgd * min(4, 10 * (1 - params["momentum"]))
+    rate = (
+        adam
+        if params["solver"] == "adam"
+        else sgd * min(4, 10 * (1 - params["momentum"]))
+    )
     return rate if params["learning_rate"] == "cosine" else 0.3 * rate

@@ -94,12 +94,19 @@ def _scale(
     z = centred.astype(dtype, copy=False)
     if is_missing:
         z[np.isnan(z)] = 0
-    return z.clip(0.0, 1.0, out=z) if encoding["is_unit"] else squash(z)
+    if encoding["is_unit"]:
+        return z.clip(0.0, 1.0, out=z)
+    squash(z)
+    if encoding["gain"] != 1:
+        z *= encoding["gain"]
+    return z
 
 
 def _bins(encoding: Encoding, scaled: Array) -> Array:
     """Return ramps that rise by 1 across each bin, and are 0 at the column's centre."""
-    low, high = (encoding[name].astype(scaled.dtype) for name in ("bin_low", "bin_high"))
+    low, high = (
+        encoding[name].astype(scaled.dtype) for name in ("bin_low", "bin_high")
+    )
     ramps = scaled.take(encoding["bin_owner"], axis=1)
     np.maximum(ramps, low, out=ramps)
     np.minimum(ramps, high, out=ramps)
@@ -112,7 +119,10 @@ def _one_hot(encoding: Encoding, codes: Array, dtype: str) -> Matrix:
     """Return one column per category; rare and unseen ones are 0 in all of them."""
     starts = np.cumsum([0, *map(len, encoding["categories"])])
     rows, columns = np.nonzero(codes >= 0)
-    where, shape = (rows, starts[columns] + codes[rows, columns]), (len(codes), starts[-1])
+    where, shape = (
+        (rows, starts[columns] + codes[rows, columns]),
+        (len(codes), starts[-1]),
+    )
     if encoding["is_sparse"]:
         return sparse.csr_array((np.ones(len(rows), dtype), where), shape=shape)
     one_hot = np.zeros(shape, dtype)
@@ -138,7 +148,7 @@ def decode(encoding: Encoding, encoded: Array) -> Array:
     numeric, scale = encoding["numeric"], encoding["scale"]
     z = encoded[:, : len(numeric)].astype(np.float64)
     if not encoding["is_unit"]:
-        z = z.clip(-0.99 * LIMIT, 0.99 * LIMIT)
+        z = (z / encoding["gain"]).clip(-0.99 * LIMIT, 0.99 * LIMIT)
         z /= np.sqrt(1 - (z / LIMIT) ** 2)
     values = np.divide(z, scale, out=np.zeros_like(z), where=scale > 0)
     values += encoding["offset"]
@@ -147,7 +157,9 @@ def decode(encoding: Encoding, encoded: Array) -> Array:
     decoded = np.full((len(z), encoding["n_columns"]), np.nan, dtype=object)
     decoded[:, numeric] = values
     start = len(numeric) + len(encoding["bin_owner"])
-    for column, known in zip(encoding["categorical"], encoding["categories"], strict=True):
+    for column, known in zip(
+        encoding["categorical"], encoding["categories"], strict=True
+    ):
         if known:
             likeliest = encoded[:, start : start + len(known)].argmax(axis=1)
             decoded[:, column] = np.array(known, dtype=object)[likeliest]

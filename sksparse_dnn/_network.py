@@ -34,7 +34,14 @@ from ._core.training import Plan
 from ._encoding import Encoding
 from ._network_training import train_networks
 from ._progress import Reporter
-from ._sklearn import HasMethods, Interval, StrOptions, fit_context, with_callbacks, validate_params
+from ._sklearn import (
+    HasMethods,
+    Interval,
+    StrOptions,
+    fit_context,
+    validate_params,
+    with_callbacks,
+)
 from ._supervised_data import SupervisedData
 
 
@@ -178,7 +185,11 @@ class Network(SparseEstimator):
         return train_networks(candidates, data, reporter, resume)
 
     def _encoding_options(self) -> dict[str, Any]:
-        return {"visible_units": getattr(self, "visible_units", "auto"), "with_bins": True}
+        return {
+            "visible_units": getattr(self, "visible_units", "auto"),
+            "with_bins": True,
+            "gain": 1.0,
+        }
 
     def _donor(self) -> SparseEstimator | None:
         """Return the fitted estimator given as ``pretrained``, if any."""
@@ -215,7 +226,9 @@ class Network(SparseEstimator):
 
         return self._map_rows(X, prepare)
 
-    def _predict(self, X: Any, finish: Callable[[Array], Array], only_ranks: bool = False) -> Array:
+    def _predict(
+        self, X: Any, finish: Callable[[Array], Array], only_ranks: bool = False
+    ) -> Array:
         """Return what ``finish`` makes of the ensemble's mean output."""
 
         def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:

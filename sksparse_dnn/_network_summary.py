@@ -61,10 +61,13 @@ def fitted_attributes(
         "settings_": candidate.settings,
         "n_outputs_": architecture.n_outputs,
         "n_iter_": n_iter,
-        "best_iter_": n_iter if run.best_epoch is None else n_before + run.best_epoch + 1,
+        "best_iter_": n_iter
+        if run.best_epoch is None
+        else n_before + run.best_epoch + 1,
         "loss_curve_": history["loss_curve_"] + run.losses,
         "validation_scores_": history["validation_scores_"] + run.holdout_scores,
-        "validation_loss_curve_": history["validation_loss_curve_"] + run.holdout_errors,
+        "validation_loss_curve_": history["validation_loss_curve_"]
+        + run.holdout_errors,
         "_model": {
             "architecture": asdict(architecture),
             "state": dict(vars(run.state)),
@@ -82,9 +85,14 @@ def fitted_attributes(
 
 
 def _description(
-    layers: Layers, responses: list[Array], history: dict[str, Any], data: SupervisedData
+    layers: Layers,
+    responses: list[Array],
+    history: dict[str, Any],
+    data: SupervisedData,
 ) -> dict[str, Array]:
-    collective, importances = attribute(layers, data.probe, data.targets.loss == "softmax")
+    collective, importances = attribute(
+        layers, data.probe, data.targets.loss == "softmax"
+    )
     if data.targets.loss == "half_squared":
         collective *= data.outputs["scale"]
     description = {

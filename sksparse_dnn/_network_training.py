@@ -98,7 +98,11 @@ def _pretrain(
 
 
 def _run(
-    key: Any, pretraining: Pretraining, known: Layers, members: Members, reporter: Reporter
+    key: Any,
+    pretraining: Pretraining,
+    known: Layers,
+    members: Members,
+    reporter: Reporter,
 ) -> Pretrained:
     """Pre-train. ``key`` stands for ``members`` in joblib's cache."""
     return pretraining.run(members, known, reporter)
@@ -123,7 +127,9 @@ def _donated_layers(candidate: Candidate, n_members: int) -> Layers:
             f"pretrained has weights of shapes {have}, but hidden_layer_sizes and "
             f"input_enhancement ask for {need}."
         )
-    return layers.take(np.arange(n_members) % candidate.recipe.n_networks % len(layers.biases[0]))
+    return layers.take(
+        np.arange(n_members) % candidate.recipe.n_networks % len(layers.biases[0])
+    )
 
 
 def _initial_state(
@@ -137,7 +143,9 @@ def _initial_state(
     parameters = architecture.split(state.parameters)
     parameters.biases[-1][...] = prior_scores(data.outputs)
     if architecture.scaled:
-        parameters.log_scale[...] = data.log_scales(len(seeds), candidate.recipe.patience > 0)
+        parameters.log_scale[...] = data.log_scales(
+            len(seeds), candidate.recipe.patience > 0
+        )
     return state
 
 
@@ -161,7 +169,9 @@ def _fine_tune(
     state = State.join([state for _, state, _ in starts])
     each = [c.coefficients for c, _, _ in starts for _ in range(recipe.n_networks)]
     # Zeros that are there already are kept, as far as they are wanted.
-    pruned = min(recipe.weight_sparsity, had := first_history["_model"]["weight_sparsity"])
+    pruned = min(
+        recipe.weight_sparsity, had := first_history["_model"]["weight_sparsity"]
+    )
     if not pruned:
         state.mask = None
     elif state.mask is None or pruned < had:

@@ -45,7 +45,11 @@ def _pack(value: Any) -> Any:
     is_kept = value != 0
     if is_kept.mean() > 0.8:
         return value
-    return {_PACKED: np.packbits(is_kept), "values": value[is_kept], "shape": [*value.shape]}
+    return {
+        _PACKED: np.packbits(is_kept),
+        "values": value[is_kept],
+        "shape": [*value.shape],
+    }
 
 
 def _unpack(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """Learning how to encode raw columns. ``_encoding`` applies the result."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -37,10 +36,12 @@ def learn_encoding(
     is_on: bool,
     visible_units: str,
     with_bins: bool,
+    gain: float,
     is_stream: bool,
 ) -> Encoding:
     """Learn the encoding from some ``rows`` of a table.
 
+    ``gain`` multiplies the scaled columns, unless they are intensities in [0, 1].
     With ``is_stream``, columns that are constant here may still vary later.
     """
     n_columns = table.values.shape[1]
@@ -50,7 +51,9 @@ def learn_encoding(
     width = len(numeric) + sum(map(len, categories))
     is_sparse = width > _SPARSE_WIDTH and n_stored < _SPARSE_DENSITY * width
     # Without preprocessing, no quantile is needed.
-    sample = _read_sample(table.values, rows if is_on else rows[:1], n_stored, is_sparse)
+    sample = _read_sample(
+        table.values, rows if is_on else rows[:1], n_stored, is_sparse
+    )
     if visible_units == "auto" and is_on:
         is_unit = not is_sparse and _holds_intensities(sample, numeric, extent)
     elif visible_units == "auto":
@@ -68,6 +71,7 @@ def learn_encoding(
         "is_on": is_on,
         "is_unit": bool(is_unit),
         "is_sparse": bool(is_sparse),
+        "gain": gain,
         "n_columns": n_columns,
         "numeric": numeric,
         "offset": offset[numeric],
@@ -83,11 +87,15 @@ def checked_extent(table: Table, rows: Array, numeric: Array, is_on: bool) -> Ex
     """Scan a table, and raise if a numeric column holds what can't be encoded."""
     extent = column_extent(table.values, rows)
     gaps = np.where(extent.has_missing, np.nan, 0)
-    refuse_values(np.stack([extent.low, extent.high, gaps])[:, numeric], is_on, "float32")
+    refuse_values(
+        np.stack([extent.low, extent.high, gaps])[:, numeric], is_on, "float32"
+    )
     return extent
 
 
-def _read_sample(values: Matrix, rows: Array, n_stored: float, is_sparse: bool) -> Matrix:
+def _read_sample(
+    values: Matrix, rows: Array, n_stored: float, is_sparse: bool
+) -> Matrix:
     if is_sparse:
         rows = sample_rows(rows, n_stored)
         width = n_stored if sparse.issparse(values) else values.shape[1]
@@ -165,8 +173,7 @@ def check_same_scale(
 ) -> None:
     """Refuse rows that plainly skipped a scaler that X went through."""
     # A few hundred columns are evidence enough.
-    columns: Sequence[int] | Array = encoding["numeric"]
-    columns = np.asarray(columns[:: len(columns) // 256 + 1])
+    columns = encoding["numeric"][:: len(encoding["numeric"]) // 256 + 1]
     width = table.values.shape[1]
     own = table.values[sample_rows(rows, width)]
     others = other.values[sample_rows(np.arange(len(other.codes)), width)]
@@ -181,10 +188,9 @@ def check_same_scale(
             reach[some] = spread(theirs, centres[at], 0.5) / size[at]
             own_centres = quantiles(theirs, 0.5)[:, 0]
             breadth[some] = spread(theirs, own_centres, _SPREAD_LEVEL) / size[at]
-    reach, breadth = reach[~np.isnan(reach)], breadth[~np.isnan(breadth)]
-    is_far = len(reach) and (np.median(reach) > 2 or np.mean(reach > 20) >= 0.25)
-    is_narrow = others.shape[0] >= 20 and len(breadth) and np.median(breadth) < 0.05
-    if is_far or is_narrow:
+    # A few rows may well be outliers, or alike.
+    is_unlike = (reach > 3) | (breadth < 0.05) if others.shape[0] >= 20 else reach > 20
+    if is_unlike.sum() >= max(1, np.isfinite(reach).sum() / 4):
         raise ValueError(
             f"{name} is on a very different scale from X. In a Pipeline, earlier "
             f"steps don't transform {name} unless you enable metadata routing and "

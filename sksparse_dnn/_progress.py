@@ -16,7 +16,9 @@ Snapshot = Callable[[Epoch], dict[str, Any]]
 
 
 @contextmanager
-def progress_bar(name: str, total: int, is_shown: bool) -> Iterator[Callable[..., None]]:
+def progress_bar(
+    name: str, total: int, is_shown: bool
+) -> Iterator[Callable[..., None]]:
     """Lend a function that advances a bar, given the steps done and a note."""
     if not is_shown:
         yield lambda *_: None
@@ -63,7 +65,9 @@ class Reporter:
             if stage is None or current is None:
                 return False
             is_usable = snapshot is not None and not epoch.diverged.any()
-            stop = current.end(partial(snapshot, epoch) if snapshot and is_usable else None)
+            stop = current.end(
+                partial(snapshot, epoch) if snapshot and is_usable else None
+            )
             if not (stop or epoch.is_last):
                 current = stage.begin("epoch")
             return stop

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils import check_array, check_random_state, check_scalar
 
+from . import _defaults
 from ._base import COUNT, RBM_CONSTRAINTS, Outcome, SparseEstimator
 from ._core.activations import LOGISTIC
 from ._core.arrays import Array, Matrix, dense
@@ -20,7 +21,105 @@ from ._sklearn import fit_context, validate_params, with_callbacks
 
 
 class SparseRBMTransformer(SparseEstimator):
-    """DOC"""
+    r"""A restricted Boltzmann machine whose hidden responses are sparse.
+
+    Contrastive divergence minimises
+
+    .. math::
+
+        -\operatorname{mean} \log P(v) + \frac{\lambda_1}{2} \|W\|^2 + \lambda_2 \sum_j
+        \mathrm{KL}(\rho \,\|\, p_j) + \lambda_3 \operatorname{mean} \|a\|_1
+
+    Here :math:`a` holds the hidden probabilities given a row, and :math:`p_j` is the
+    mean of :math:`a_j`. See :ref:`sparse_rbm` for the method, and :ref:`tuning` for the
+    rules behind "auto".
+
+    Parameters
+    ----------
+    n_components : int, default=256
+        The number of hidden units.
+    visible_units : {"auto", "bernoulli", "gaussian"}, default="auto"
+        The units that model the input. Preprocessing maps columns to [0, 1] for
+        Bernoulli units, and standardises them for Gaussian ones. "auto" takes Bernoulli
+        units for pixel-like data or, without preprocessing, for any X within [0, 1].
+    rho : float, default=0.1
+        ρ, the mean activity that the KL penalty draws each unit to.
+    lambda_decay : float, default=2e-3
+        λ1, the coefficient of half the squared norm of an RBM's weights.
+    lambda_kl : float, default=5.0
+        λ2, the coefficient of the KL penalty.
+    lambda_l1 : float, default=1e-4
+        λ3, the coefficient of the L1 penalty.
+    l1_target : {"responses", "weights"}, default="responses"
+        What the L1 penalty acts on. On weights it is a proximal step, which can make
+        them exactly zero.
+    cd_steps : int, default=1
+        The Gibbs steps of each update: the k of CD-k.
+    persistent : bool, default=False
+        Whether the Gibbs chains go on from one update to the next, rather than start at
+        the data.
+    solver : {"adam", "sgd"}, default="adam"
+        The optimiser.
+    learning_rate_init : float or "auto", default="auto"
+        The peak learning rate. One at which training diverges raises a ValueError.
+    learning_rate : {"cosine", "constant"}, default="cosine"
+        The schedule. "cosine" warms up and then decays to 0, or in ``partial_fit`` ever
+        more slowly.
+    momentum : float, default=0.9
+        SGD's momentum, or the decay of Adam's first moment.
+    batch_size : int or "auto", default="auto"
+        The most rows in a batch.
+    max_iter : int or "auto", default="auto"
+        The epochs.
+    preprocessing : "auto" or None, default="auto"
+        "auto" scales numeric columns, encodes categorical ones, and imputes and flags
+        missing values. None feeds X to the first layer as it is.
+    categorical_features : array-like of str, int or bool, default=None
+        Names, positions or a mask of categorical columns, in addition to a DataFrame's
+        category and string columns.
+    warm_start : bool, default=False
+        Whether ``fit`` goes on from the fitted model, for ``max_iter`` more epochs.
+    random_state : int, RandomState instance or None, default=None
+        Seeds all that is random in training.
+    verbose : int, default=0
+        If positive, show a progress bar for each stage, with its loss and sparsity.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, n_encoded)
+        The weights.
+    intercept_hidden_ : ndarray of shape (n_components,)
+        The hidden units' biases.
+    intercept_visible_ : ndarray of shape (n_encoded,)
+        The visible units' biases.
+    visible_units_ : {"bernoulli", "gaussian"}
+        The kind of visible units.
+    loss_curve_ : list of float
+        Each epoch's squared distance between the rows and the ends of their chains.
+    settings_ : dict
+        The value that each parameter that may be "auto" had in training.
+    n_iter_ : int
+        The number of epochs run.
+    n_features_in_ : int
+        The number of columns of X.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if X had string column names.
+    encoded_feature_names_ : ndarray of shape (n_encoded,)
+        The label of each column that the first layer reads.
+
+    See Also
+    --------
+    SRSDNNClassifier : A stack of these machines, fine-tuned on labels.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> from sksparse_dnn import SparseRBMTransformer
+    >>> X, _ = load_digits(return_X_y=True)
+    >>> responses = SparseRBMTransformer(64, rho=0.1, random_state=0).fit_transform(X)
+    >>> responses.shape, f"{responses.mean():.1f}"
+    ((1797, 64), '0.1')
+    """
 
     __module__ = "sksparse_dnn"
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -35,8 +134,8 @@ class SparseRBMTransformer(SparseEstimator):
         *,
         visible_units: str = "auto",
         rho: float = 0.1,
-        lambda_decay: float = 1e-4,
-        lambda_kl: float = 1.0,
+        lambda_decay: float = 2e-3,
+        lambda_kl: float = 5.0,
         lambda_l1: float = 1e-4,
         l1_target: str = "responses",
         cd_steps: int = 1,
@@ -201,7 +300,9 @@ class SparseRBMTransformer(SparseEstimator):
         self._check_fitted()
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
-        rng = self._generator(self.random_state if random_state is None else random_state)
+        rng = self._generator(
+            self.random_state if random_state is None else random_state
+        )
         machine = self._machine("float64")
         hidden = rng.random((n_samples, self._n_features_out)) < self.rho
         with np.errstate(all="ignore"):
@@ -270,7 +371,11 @@ class SparseRBMTransformer(SparseEstimator):
         return train_rbms(candidates, X, reporter, resume, is_stream, **params)
 
     def _encoding_options(self) -> dict[str, Any]:
-        return {"visible_units": self.visible_units, "with_bins": False}
+        return {
+            "visible_units": self.visible_units,
+            "with_bins": False,
+            "gain": _defaults.GAUSSIAN_GAIN,
+        }
 
     def _machine(self, dtype: str) -> Machine:
         return Machine(
@@ -285,7 +390,10 @@ class SparseRBMTransformer(SparseEstimator):
         return Layers("logistic", [[machine.weights]], [machine.hidden_bias.mT])
 
     def _map(
-        self, X: Any, function: Callable[[Machine, Matrix], Array], is_wide: bool = False
+        self,
+        X: Any,
+        function: Callable[[Machine, Matrix], Array],
+        is_wide: bool = False,
     ) -> Array:
         """Apply ``function`` to blocks; with ``is_wide`` it makes them dense."""
 
@@ -296,7 +404,9 @@ class SparseRBMTransformer(SparseEstimator):
         return self._map_rows(X, prepare, is_wide)[0]
 
     def _generator(self, random_state: Any) -> np.random.Generator:
-        return np.random.default_rng(check_random_state(random_state).randint(2**31 - 1))
+        return np.random.default_rng(
+            check_random_state(random_state).randint(2**31 - 1)
+        )
 
     @property
     def _values_per_row(self) -> int:

@@ -92,7 +92,11 @@ def _train_stack(
     )
     state = None
     if resume:
-        arrays = (first.components_.T, first.intercept_hidden_, first.intercept_visible_)
+        arrays = (
+            first.components_.T,
+            first.intercept_hidden_,
+            first.intercept_visible_,
+        )
         flat = np.concatenate([array.ravel() for array in arrays], dtype=np.float32)
         state = first._resumed_state(parameters=flat[None])
     rbm = recipe.objective(Layers("logistic"), members, state)
@@ -124,7 +128,11 @@ def _scored_columns(inputs: Inputs) -> Array:
 
 
 def _attributes(
-    candidate: _Candidate, state: State, curve: list[float], scored: Array, inputs: Inputs
+    candidate: _Candidate,
+    state: State,
+    curve: list[float],
+    scored: Array,
+    inputs: Inputs,
 ) -> dict[str, Any]:
     recipe = candidate.recipe
     machine = machine_in(state.parameters, recipe.hidden[0], recipe.gaussian)

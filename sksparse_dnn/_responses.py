@@ -16,7 +16,9 @@ def locate(estimator: Any) -> tuple[list[Any], Any] | None:
     if isinstance(estimator, FrozenEstimator):
         return locate(estimator.estimator)
     if isinstance(estimator, Pipeline):
-        steps = [step for _, step in estimator.steps if step not in (None, "passthrough")]
+        steps = [
+            step for _, step in estimator.steps if step not in (None, "passthrough")
+        ]
         for position in reversed(range(len(steps))):
             if found := locate(steps[position]):
                 return steps[:position] + found[0], found[1]

@@ -134,13 +134,17 @@ class SparsitySearchCV(GridSearchParts):
             self._failure_score(scorers),
             self.return_train_score,
         )
-        outcomes = self._evaluate(X, y, routed.estimator.fit, scoring, candidates, splits, task)
+        outcomes = self._evaluate(
+            X, y, routed.estimator.fit, scoring, candidates, splits, task
+        )
 
         # Work on a copy, so that a refit that fails leaves this search as it was.
         done = object.__new__(type(self))
         vars(done).update({k: v for k, v in vars(self).items() if not k.endswith("_")})
         done.n_splits_ = len(splits)
-        sparsity = np.reshape([each["sparsity"] for each in outcomes], (-1, len(splits)))
+        sparsity = np.reshape(
+            [each["sparsity"] for each in outcomes], (-1, len(splits))
+        )
         results = done._tabulate(scorers, candidates, outcomes)
         if "mean_test_sparsity" not in results:
             results |= _sparsity_results(sparsity)
@@ -153,7 +157,9 @@ class SparsitySearchCV(GridSearchParts):
         return self
 
     @staticmethod
-    def sparsest_within_one_se(cv_results: dict[str, Any], metric: str = "score") -> int:
+    def sparsest_within_one_se(
+        cv_results: dict[str, Any], metric: str = "score"
+    ) -> int:
         """Choose the sparsest candidate within one standard error of the best.
 
         Pass it as ``refit``. With several metrics, name one through
@@ -199,7 +205,9 @@ class SparsitySearchCV(GridSearchParts):
     ) -> list[dict[str, Any]]:
         """Return an outcome for each split of each candidate, in that order."""
         n_splits, estimator = len(splits), clone(self.estimator)
-        groups = plan_jobs(estimator, candidates, n_splits, effective_n_jobs(self.n_jobs))
+        groups = plan_jobs(
+            estimator, candidates, n_splits, effective_n_jobs(self.n_jobs)
+        )
         jobs = [(split, group) for group in groups for split in range(n_splits)]
         outcomes: list[Any] = [None] * (len(candidates) * n_splits)
         results = _run_jobs(
@@ -207,7 +215,13 @@ class SparsitySearchCV(GridSearchParts):
             self.pre_dispatch,
             (
                 delayed(evaluate)(
-                    estimator, [candidates[i] for i in group], X, y, splits[split], fit_params, scoring
+                    estimator,
+                    [candidates[i] for i in group],
+                    X,
+                    y,
+                    splits[split],
+                    fit_params,
+                    scoring,
                 )
                 for split, group in jobs
             ),

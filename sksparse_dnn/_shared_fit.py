@@ -69,11 +69,15 @@ def _shared_step(model: Any, varied: set[str]) -> int | None:
     if has_callbacks(model) or any(has_callbacks(step) for _, step in steps):
         return None
     ours = [i for i, (_, step) in enumerate(steps) if isinstance(step, SparseEstimator)]
-    swept = [i for i in ours if any(name.startswith(f"{steps[i][0]}__") for name in varied)]
+    swept = [
+        i for i in ours if any(name.startswith(f"{steps[i][0]}__") for name in varied)
+    ]
     return max(swept or ours, default=None)
 
 
-def _with_errors(fit: Callable[[], Iterator[Fitted]], indices: list[int]) -> Iterator[Fitted]:
+def _with_errors(
+    fit: Callable[[], Iterator[Fitted]], indices: list[int]
+) -> Iterator[Fitted]:
     """Give an error in shared work to each candidate that was still waiting for it."""
     waiting = set(indices)
     try:
@@ -123,7 +127,11 @@ def _fit_estimators(
 
 
 def _fit_pipelines(
-    pipelines: dict[int, Pipeline], position: int, X: Any, y: Any, params: dict[str, Any]
+    pipelines: dict[int, Pipeline],
+    position: int,
+    X: Any,
+    y: Any,
+    params: dict[str, Any],
 ) -> Iterator[Fitted]:
     """Fit the steps before ``position`` once, and those after it for each candidate."""
     first = next(iter(pipelines.values()))

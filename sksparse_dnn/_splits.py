@@ -74,10 +74,15 @@ def splitter_splits(
     """Return a splitter's splits of X, as positions among the kept ``rows``."""
     splits = []
     for split in check_cv(validation).split(X, y, groups):
-        train, held = (np.flatnonzero(np.isin(rows, np.arange(len(y))[p])) for p in split)
+        train, held = (
+            np.flatnonzero(np.isin(rows, np.arange(len(y))[p])) for p in split
+        )
         if not (len(train) and len(held)):
             raise ValueError("validation gave a split with no rows of positive weight.")
-        if groups is not None and np.isin(groups[rows[held]], groups[rows[train]]).any():
+        if (
+            groups is not None
+            and np.isin(groups[rows[held]], groups[rows[train]]).any()
+        ):
             raise ValueError(
                 "validation puts one group on both sides of a split. With groups, "
                 "use a fraction or a group-aware splitter such as GroupKFold."

@@ -26,7 +26,9 @@ def stacks(items: Sequence[Item], values_each: int) -> Iterator[Sequence[Item]]:
     """Cut items into even runs that are each worth training as one stack."""
     n_stacks = -(-len(items) // max(1, _STACK_VALUES // values_each))
     for index in range(n_stacks):
-        yield items[index * len(items) // n_stacks : (index + 1) * len(items) // n_stacks]
+        yield items[
+            index * len(items) // n_stacks : (index + 1) * len(items) // n_stacks
+        ]
 
 
 def refuse_oversized(n_parameters: int, n_responses: int, remedy: str) -> None:

@@ -104,6 +104,7 @@ class SupervisedData:
             self.targets.n_outputs,
             self.inputs.encoding["is_unit"],
             source.is_sparse,
+            self._classifies,
         )
 
     @cached_property
@@ -113,7 +114,9 @@ class SupervisedData:
         if _splits.is_fraction(validation) or self._own_holdout or self.is_stream:
             return []
         rows = self.inputs.rows
-        return [*_splits.splitter_splits(validation, self._X, self._y, self._groups, rows)]
+        return [
+            *_splits.splitter_splits(validation, self._X, self._y, self._groups, rows)
+        ]
 
     @property
     def has_given_holdout(self) -> bool:
@@ -186,7 +189,9 @@ class SupervisedData:
         # All networks see the same batches, so only rows that none uses can be skipped.
         used = np.flatnonzero(row_weights.any(axis=0))
         if len(used) < source.n_rows:
-            whole = whole._replace(source=source.subset(used), targets=targets.take(used))
+            whole = whole._replace(
+                source=source.subset(used), targets=targets.take(used)
+            )
             row_weights = np.ascontiguousarray(row_weights[:, used])
         row_weights /= row_weights.mean(axis=1, keepdims=True)
         return whole._replace(row_weights=row_weights, holdouts=holdouts)

@@ -26,7 +26,9 @@ def _check_length(y: Array, n_rows: int, name: str) -> None:
 def read_labels(y: Any, n_rows: int, name: str = "y") -> Array:
     """Return one label per row, or a matrix of 0 and 1 for several."""
     y = dense(
-        check_array(y, accept_sparse="csr", ensure_2d=False, dtype=None, input_name=name)
+        check_array(
+            y, accept_sparse="csr", ensure_2d=False, dtype=None, input_name=name
+        )
     )
     _check_length(y, n_rows, name)
     if y.ndim == 2 and y.shape[1] > 1:
@@ -39,7 +41,9 @@ def read_labels(y: Any, n_rows: int, name: str = "y") -> Array:
     y = column_or_1d(y, warn=True)
     if y.dtype.kind not in "iubU":
         if y.dtype == object and any(label is None for label in y):
-            raise ValueError(f"{name} has missing labels. Pass such rows as X_unlabeled.")
+            raise ValueError(
+                f"{name} has missing labels. Pass such rows as X_unlabeled."
+            )
         check_classification_targets(y)
     return y
 
@@ -51,7 +55,7 @@ def learn_classes(y: Array, loss: str, classes: Any = None) -> Outputs:
         classes = np.arange(y.shape[1])
     classes = np.unique(y if classes is None else classes)
     if len(classes) < 2:
-        raise ValueError(f"y must hold at least 2 classes, but has only one class.")
+        raise ValueError("y must hold at least 2 classes, but has only one class.")
     log_loss = "binary" if is_multilabel else "softmax"
     return {
         "loss": log_loss if loss == "log_loss" else "logistic_squared",
@@ -70,7 +74,9 @@ def class_targets(outputs: Outputs, y: Array, name: str = "y") -> Targets:
             raise ValueError(f"{name} must have {len(classes)} columns, one per label.")
         return Targets(y.astype(np.float32), len(classes), outputs["loss"])
     if y.ndim == 2:
-        raise ValueError(f"{name} must hold one class per row, as during the first fit.")
+        raise ValueError(
+            f"{name} must hold one class per row, as during the first fit."
+        )
     present, inverse = np.unique(y, return_inverse=True)
     number_of = {label: number for number, label in enumerate(classes.tolist())}
     if unknown := [label for label in present.tolist() if label not in number_of]:
@@ -106,7 +112,9 @@ def class_weights(outputs: Outputs, targets: Targets, class_weight: Any) -> Arra
         if strangers := set(class_weight).difference(classes.tolist()):
             raise ValueError(f"class_weight names {strangers}, which y doesn't hold.")
         per_class = compute_class_weight(class_weight, classes=classes, y=classes)
-        if not (np.isfinite(per_class).all() and per_class.min() >= 0 < per_class.max()):
+        if not (
+            np.isfinite(per_class).all() and per_class.min() >= 0 < per_class.max()
+        ):
             raise ValueError("class_weight must be finite, at least 0 and not all 0.")
     if (total := per_class @ counts) > 0:
         per_class = per_class * counts.sum() / total
@@ -125,7 +133,9 @@ def read_values(y: Any, n_rows: int, name: str = "y") -> Array:
     return y
 
 
-def learn_values(y: Array, loss: str, weights: Array | None, is_stream: bool) -> Outputs:
+def learn_values(
+    y: Array, loss: str, weights: Array | None, is_stream: bool
+) -> Outputs:
     """Describe a regressor's outputs, which are scaled to a size of about 1."""
     columns = y.reshape(len(y), -1)
     mean = np.average(columns, axis=0, weights=weights)

@@ -36,5 +36,7 @@ def sigmoid(z):
 def numerical_gradient(function, point, step=1e-6):
     gradient = np.empty_like(point)
     for index, shift in enumerate(step * np.eye(len(point))):
-        gradient[index] = (function(point + shift) - function(point - shift)) / (2 * step)
+        gradient[index] = (function(point + shift) - function(point - shift)) / (
+            2 * step
+        )
     return gradient

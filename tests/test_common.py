@@ -52,6 +52,8 @@ def test_every_public_estimator_is_checked():
 
 @pytest.mark.parametrize("kind", [*ESTIMATORS, SparsitySearchCV])
 def test_docstrings_list_the_parameters_in_order(kind):
-    section = inspect.getdoc(kind).split("Parameters\n---")[1].split("Attributes\n---")[0]
+    section = (
+        inspect.getdoc(kind).split("Parameters\n---")[1].split("Attributes\n---")[0]
+    )
     names = [line.split(" : ")[0] for line in section.splitlines() if " : " in line]
     assert names == list(inspect.signature(kind).parameters)

@@ -2,6 +2,7 @@
 
 import os
 
+import cloudpickle
 import joblib
 import numpy as np
 import pytest
@@ -29,7 +30,11 @@ def data():
 
 def scores(data, scoring="neg_log_loss", n_jobs=-1):
     search = SparsitySearchCV(small(max_iter=2), GRID, scoring=scoring, n_jobs=n_jobs)
-    return search.set_params(refit=False, error_score="raise").fit(*data).cv_results_["mean_test_score"]
+    return (
+        search.set_params(refit=False, error_score="raise")
+        .fit(*data)
+        .cv_results_["mean_test_score"]
+    )
 
 
 def fragile_scorer(directory, crash):
@@ -49,22 +54,25 @@ def fragile_scorer(directory, crash):
     return scorer
 
 
-class Counted(np.ndarray):
-    """An array that counts how often this process sends it."""
+def test_scores_are_the_local_ones_and_data_is_sent_once(client, data, monkeypatch):
+    task_sizes, scattered = [], []
+    submit, scatter = client.submit, client.scatter
 
-    n_sent = 0
+    def spy_on_submit(function, **arguments):
+        task_sizes.append(len(cloudpickle.dumps(arguments)))
+        return submit(function, **arguments)
 
-    def __reduce_ex__(self, protocol):
-        Counted.n_sent += 1
-        return np.asarray(self).__reduce_ex__(protocol)
+    def spy_on_scatter(value, **options):
+        scattered.append(value is data[0])
+        return scatter(value, **options)
 
-
-def test_scores_are_the_local_ones_and_data_is_sent_once(client, data):
-    X, y = data
+    monkeypatch.setattr(client, "submit", spy_on_submit)
+    monkeypatch.setattr(client, "scatter", spy_on_scatter)
     with joblib.parallel_config(backend="dask"):
-        remote = scores((X.view(Counted), y))
+        remote = scores(data)
     assert_array_equal(remote, scores(data, n_jobs=1))
-    assert 1 <= Counted.n_sent <= 2
+    assert len(task_sizes) > 1 and max(task_sizes) < data[0].nbytes / 10
+    assert sum(scattered) == 1
 
 
 def test_survives_the_loss_of_a_worker(client, data, tmp_path):

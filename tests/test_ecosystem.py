@@ -46,7 +46,9 @@ def test_self_training(cancer):
 def test_as_a_middle_step_with_named_output(kind, cancer):
     X, y = pd.DataFrame(cancer[0]).add_prefix("x"), cancer[1]
     columns = make_column_transformer((small(kind), list(X)[:25]))
-    pipeline = make_pipeline(columns, LogisticRegression()).set_output(transform="pandas")
+    pipeline = make_pipeline(columns, LogisticRegression()).set_output(
+        transform="pandas"
+    )
     assert pipeline.fit(X, y).score(X, y) > 0.9
     assert pipeline[-1].feature_names_in_[0].endswith(f"{kind.__name__.lower()}0")
 
@@ -55,8 +57,13 @@ def test_inspection_tools():
     X = np.random.default_rng(0).normal(size=(400, 3))
     y = X[:, 1] > 0
     model = small().fit(X, y)
-    assert permutation_importance(model, X, y, random_state=0).importances_mean.argmax() == 1
-    curve = PartialDependenceDisplay.from_estimator(model, X, [1]).pd_results[0].average[0]
+    assert (
+        permutation_importance(model, X, y, random_state=0).importances_mean.argmax()
+        == 1
+    )
+    curve = (
+        PartialDependenceDisplay.from_estimator(model, X, [1]).pd_results[0].average[0]
+    )
     assert curve[0] < 0.2 and curve[-1] > 0.8
 
 
@@ -108,7 +115,9 @@ def test_scikit_learns_own_callbacks(wine, capsys):
     assert "100%" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("kind, stage", [(CLASSIFIERS[0], "RBM 2"), (CLASSIFIERS[1], "autoencoder 2")])
+@pytest.mark.parametrize(
+    "kind, stage", [(CLASSIFIERS[0], "RBM 2"), (CLASSIFIERS[1], "autoencoder 2")]
+)
 def test_verbose_shows_each_stage(kind, stage, wine, capsys):
     small(kind).fit(*wine)
     assert capsys.readouterr().out == ""

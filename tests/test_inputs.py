@@ -68,7 +68,9 @@ def test_the_container_makes_no_difference(
     params = {"max_iter": 2, "preprocessing": preprocessing, "batch_size": batch_size}
     expected = output(small(kind, **params).fit(X.copy(), y), X.copy())
     assert np.isfinite(expected).all()
-    assert_allclose(output(small(kind, **params).fit(held, y), held), expected, atol=1e-6)
+    assert_allclose(
+        output(small(kind, **params).fit(held, y), held), expected, atol=1e-6
+    )
     assert_array_equal(held.toarray() if sparse.issparse(held) else held, X)
 
 
@@ -76,7 +78,9 @@ def test_the_container_makes_no_difference(
 def test_units_and_offsets_make_no_difference(kind, wine):
     X, y = np.round(wine[0] * 128), wine[1]
     moved = (X + 2.0**40) * 2.0 ** np.linspace(-70, 40, 13).round()
-    assert_allclose(output(small(kind).fit(moved, y), moved), output(small(kind).fit(X, y), X))
+    assert_allclose(
+        output(small(kind).fit(moved, y), moved), output(small(kind).fit(X, y), X)
+    )
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS)
@@ -84,14 +88,16 @@ def test_float32_in_gives_float32_out(kind, wine):
     X, y = wine
     model = small(kind).fit(X, y)
     single = output(model, X.astype(np.float32))
-    assert single.dtype == np.float32 and output(model, X.astype(int)).dtype == np.float64
+    assert (
+        single.dtype == np.float32 and output(model, X.astype(int)).dtype == np.float64
+    )
     assert_allclose(single, output(model, X), atol=1e-4)
 
 
 def test_awkward_columns_and_wild_values(cancer):
     X, y = cancer
     tails = np.random.default_rng(0).standard_cauchy((len(y), 1)) ** 3
-    X = np.hstack([np.full((len(y), 1), 7), X[:, :1], tails, X > X.mean(axis=0), X])
+    X = np.hstack([np.full((len(y), 1), 7), X[:, :1], tails, X.mean(axis=0) < X, X])
     model = SRSDNNClassifier(random_state=0).fit(X[::2], y[::2])
     assert model.score(X[1::2], y[1::2]) > 0.93
     changed = X.copy()
@@ -103,7 +109,9 @@ def test_awkward_columns_and_wild_values(cancer):
 def test_a_dense_column_with_an_offset_among_sparse_ones():
     rng = np.random.default_rng(0)
     year = 2000 + rng.normal(size=(600, 1))
-    X = sparse.hstack([sparse.random_array((600, 1500), density=0.001, random_state=0), year])
+    X = sparse.hstack(
+        [sparse.random_array((600, 1500), density=0.001, random_state=0), year]
+    )
     X, y = X.tocsr(), year[:, 0] > 2000
     assert small().fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.85
 
@@ -128,11 +136,20 @@ def test_categories_match_by_value():
     model = small(categorical_features=["code"], max_iter=30).fit(X, y)
     expected = model.predict_proba(X)
     assert model.score(X, y) > 0.97
-    recoded = X.astype({"colour": pd.CategoricalDtype(["x", "red", "blue", "green"]), "code": float})
+    recoded = X.astype(
+        {"colour": pd.CategoricalDtype(["x", "red", "blue", "green"]), "code": float}
+    )
     polars = pl.DataFrame(X.to_dict("list"))
-    for same in (recoded, X.astype(object), polars, polars.cast({"colour": pl.Categorical})):
+    for same in (
+        recoded,
+        X.astype(object),
+        polars,
+        polars.cast({"colour": pl.Categorical}),
+    ):
         assert_allclose(model.predict_proba(same), expected)
-        twin = small(categorical_features=[False, False, True], max_iter=30).fit(same, y)
+        twin = small(categorical_features=[False, False, True], max_iter=30).fit(
+            same, y
+        )
         assert_allclose(twin.predict_proba(same), expected)
     twin = small(categorical_features=[0, 2], max_iter=30).fit(X.to_numpy().tolist(), y)
     assert_allclose(twin.predict_proba(X.to_numpy()), expected)
@@ -148,14 +165,18 @@ def test_rare_and_unseen_categories_share_a_bucket():
     X.loc[0, "colour"] = "rare"
     X["id"] = [f"row {i // 2}" for i in range(len(X))]
     model = small().fit(X, y)
-    rare, unseen, red = (model.predict_proba(X.assign(colour=c)) for c in ("rare", "new", "red"))
+    rare, unseen, red = (
+        model.predict_proba(X.assign(colour=c)) for c in ("rare", "new", "red")
+    )
     assert_array_equal(rare, unseen)
     assert not np.allclose(rare, red)
 
 
 def test_a_column_of_many_strings_has_bounded_width():
     X = pd.DataFrame({"id": np.repeat(np.arange(3000), 2).astype(str)})
-    assert len(small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_) == 255
+    assert (
+        len(small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_) == 255
+    )
 
 
 @pytest.mark.parametrize("column", ["size", "colour"])
@@ -207,7 +228,7 @@ def test_bad_input_names_its_cause(kind, wine):
     X, y = wine
     model = small(kind, preprocessing=None).fit(X / 1000, y)
     cases = {"NaN": np.nan, "infinity": np.inf, "too large": 1e200}
-    bad = {cause: np.where(X == X[5, 5], value, X) for cause, value in cases.items()}
+    bad = {cause: np.where(X[5, 5] == X, value, X) for cause, value in cases.items()}
     for cause, values in {**bad, "0 sample": X[:0], "2D": X[:, 0]}.items():
         with pytest.raises(ValueError, match=cause):
             output(model, values)

@@ -44,7 +44,9 @@ def test_one_srs_dnn_update_follows_the_appendix(data):
         change = sum(np.outer(a[layer][q], delta[q]) for q in range(12)) / 12
         assert np.abs(change).max() > 1e-4
         assert_allclose(model.coefs_[layer], W[layer] - rate * change, atol=1e-6)
-        assert_allclose(model.intercepts_[layer], b[layer] - rate * delta.mean(0), atol=1e-6)
+        assert_allclose(
+            model.intercepts_[layer], b[layer] - rate * delta.mean(0), atol=1e-6
+        )
         p = a[layer].mean(axis=0)
         sparsity = tau_1 * (-rho / p + (1 - rho) / (1 - p)) + tau_2 * np.sign(a[layer])
         delta = (delta @ W[layer].T + sparsity) * a[layer] * (1 - a[layer])
@@ -55,7 +57,9 @@ def test_soft_pruning_follows_the_appendix(data):
         model = SparseSemiAutoencoderClassifier(
             (4,), activation="tanh", pruning_steps=n_steps, weight_sparsity=0.0, **PLAIN
         )
-        model.set_params(learning_rate_init=STILL, pretrain_learning_rate=STILL, max_iter=1)
+        model.set_params(
+            learning_rate_init=STILL, pretrain_learning_rate=STILL, max_iter=1
+        )
         return model.fit(*data).coefs_[0]
 
     w = encoder(1)

@@ -9,7 +9,11 @@ from sklearn.preprocessing import StandardScaler
 
 from sksparse_dnn import metrics
 
-MEASURES = [metrics.hoyer_sparsity, metrics.population_sparseness, metrics.weight_selectivity]
+MEASURES = [
+    metrics.hoyer_sparsity,
+    metrics.population_sparseness,
+    metrics.weight_selectivity,
+]
 
 
 @pytest.mark.parametrize(
@@ -20,7 +24,9 @@ MEASURES = [metrics.hoyer_sparsity, metrics.population_sparseness, metrics.weigh
 def test_known_values_at_any_scale(measure, expected, scale):
     assert measure(scale * np.array([[3, 0, -4, 0]])) == pytest.approx(expected)
     assert measure(scale * np.ones((1, 9))) == pytest.approx(0)
-    assert measure(scale * np.eye(9)[:1]) == measure(np.zeros((1, 9))) == pytest.approx(1)
+    assert (
+        measure(scale * np.eye(9)[:1]) == measure(np.zeros((1, 9))) == pytest.approx(1)
+    )
 
 
 def test_lifetime_sparseness_and_dead_units_look_down_columns():

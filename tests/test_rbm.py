@@ -9,7 +9,9 @@ from sklearn.neural_network import BernoulliRBM
 from sksparse_dnn import SparseRBMTransformer
 
 
-@pytest.mark.parametrize("data, units", [("digits", "bernoulli"), ("cancer", "gaussian")])
+@pytest.mark.parametrize(
+    "data, units", [("digits", "bernoulli"), ("cancer", "gaussian")]
+)
 @pytest.mark.parametrize("rho", [0.05, 0.2])
 def test_the_mean_response_lands_near_rho(data, units, rho, request):
     X, _ = request.getfixturevalue(data)
@@ -37,7 +39,9 @@ def test_attributes_mean_what_bernoulli_rbms_do(digits):
     assert_allclose(hidden, peer.transform(X))
     means = sigmoid(hidden @ model.components_ + model.intercept_visible_)
     assert_allclose(model.inverse_transform(hidden), means)
-    assert model.score(X) == pytest.approx(peer.score_samples(np.tile(X, (20, 1))).mean(), rel=0.03)
+    assert model.score(X) == pytest.approx(
+        peer.score_samples(np.tile(X, (20, 1))).mean(), rel=0.03
+    )
 
 
 @pytest.mark.parametrize("units", ["bernoulli", "gaussian"])
@@ -53,7 +57,9 @@ def test_scores_depend_on_the_row_alone_and_rank_models(units, digits):
 def test_samples_come_from_the_learned_modes():
     modes = np.kron(np.eye(2), np.ones(4))
     X = modes[np.arange(400) % 2]
-    model = SparseRBMTransformer(16, persistent=True, lambda_kl=0, max_iter=60, random_state=0).fit(X)
+    model = SparseRBMTransformer(
+        16, persistent=True, lambda_kl=0, max_iter=60, random_state=0
+    ).fit(X)
     samples = model.sample(200)
     assert (samples[:, None] == modes).all(axis=2).any(axis=1).mean() > 0.8
     assert 0.1 < samples[:, 0].mean() < 0.9
@@ -61,6 +67,11 @@ def test_samples_come_from_the_learned_modes():
 
 
 def test_categories_are_decoded():
-    X = pd.DataFrame({"size": np.tile([1.0, 5.0], 100), "colour": ["red", "blue"] * 100})
+    X = pd.DataFrame(
+        {"size": np.tile([1.0, 5.0], 100), "colour": ["red", "blue"] * 100}
+    )
     model = SparseRBMTransformer(16, random_state=0).fit(X)
-    assert model.inverse_transform(model.transform(X))[:, 1].tolist() == X["colour"].tolist()
+    assert (
+        model.inverse_transform(model.transform(X))[:, 1].tolist()
+        == X["colour"].tolist()
+    )

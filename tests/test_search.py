@@ -68,7 +68,11 @@ def pretrainings(monkeypatch):
 @pytest.mark.parametrize("kind", ESTIMATORS)
 @pytest.mark.parametrize("l1_target", ["responses", "weights"])
 def test_each_member_of_a_stack_is_as_if_trained_alone(kind, l1_target, wine):
-    grid = {"lambda_kl": [0, 0.3], "lambda_l1": [0, 0.02], "learning_rate_init": [0.003, 0.01]}
+    grid = {
+        "lambda_kl": [0, 0.3],
+        "lambda_l1": [0, 0.02],
+        "learning_rate_init": [0.003, 0.01],
+    }
     scoring = "neg_log_loss" if hasattr(kind, "predict_proba") else None
     search = compare(small(kind, l1_target=l1_target), grid, *wine, scoring=scoring)
     assert len(set(search.cv_results_["mean_test_score"])) == 8
@@ -124,7 +128,7 @@ def test_pipeline_with_steps_before_and_after(wine, n_jobs):
 
 def test_two_of_our_steps_a_nested_one_and_none(wine):
     both = Pipeline([("rbm", small(SparseRBMTransformer)), ("net", small())])
-    compare(both, {"rbm__rho": [0.1, 0.3], "net__tau_l1": [0, 0.1]}, *wine)
+    compare(both, {"rbm__rho": [0.1, 0.3], "net__tau_l1": [0, 0.01]}, *wine)
     inner = make_column_transformer((small(SparseRBMTransformer), [0, 1, 2]))
     nested = Pipeline([("columns", inner), ("last", LogisticRegression())])
     compare(nested, {"columns__sparserbmtransformer__rho": [0.1, 0.3]}, *wine)
@@ -139,22 +143,32 @@ def test_groups_weights_and_several_metrics(wine):
 def test_metadata_routing_with_transform_input(cancer):
     X, y = cancer
     with sklearn.config_context(enable_metadata_routing=True):
-        requests = dict.fromkeys(["X_val", "y_val", "X_unlabeled", "sample_weight"], True)
+        requests = dict.fromkeys(
+            ["X_val", "y_val", "X_unlabeled", "sample_weight"], True
+        )
         network = small().set_fit_request(**requests, groups=False)
         scaler = StandardScaler().set_fit_request(sample_weight=False)
         pipeline = Pipeline(
-            [("scale", scaler), ("net", network)], transform_input=["X_val", "X_unlabeled"]
+            [("scale", scaler), ("net", network)],
+            transform_input=["X_val", "X_unlabeled"],
         )
         fit = {"X_val": X[300:400], "y_val": y[300:400], "X_unlabeled": X[400:]}
         fit["sample_weight"] = np.arange(300) % 4
         scorer = get_scorer("neg_log_loss").set_score_request(sample_weight=True)
-        compare(pipeline, {"net__tau_l1": [0, 0.1]}, X[:300], y[:300], fit, scoring=scorer)
+        compare(
+            pipeline, {"net__tau_l1": [0, 0.01]}, X[:300], y[:300], fit, scoring=scorer
+        )
 
 
 def test_sparsity_is_the_scorers(wine):
-    pipeline, grid = make_pipeline(StandardScaler(), small()), {"srsdnnclassifier__tau_l1": [0, 0.1]}
+    pipeline, grid = (
+        make_pipeline(StandardScaler(), small()),
+        {"srsdnnclassifier__tau_l1": [0, 0.01]},
+    )
     ours = SparsitySearchCV(pipeline, grid, cv=CV).fit(*wine)
-    theirs = GridSearchCV(pipeline, grid, cv=CV, scoring=response_sparsity_scorer, n_jobs=2)
+    theirs = GridSearchCV(
+        pipeline, grid, cv=CV, scoring=response_sparsity_scorer, n_jobs=2
+    )
     expected = theirs.fit(*wine).cv_results_["mean_test_score"]
     assert_allclose(ours.cv_results_["mean_test_sparsity"], expected)
     assert expected[1] > expected[0]
@@ -205,11 +219,15 @@ def test_progress_bar(wine, capsys):
     assert "8/8" in capsys.readouterr().out
 
 
-def test_memory_is_keyed_on_data_and_pretraining_parameters(wine, tmp_path, pretrainings):
+def test_memory_is_keyed_on_data_and_pretraining_parameters(
+    wine, tmp_path, pretrainings
+):
     X, y = wine
-    expected = small(tau_l1=0.1).fit(X, y).predict_proba(X)
+    expected = small(tau_l1=0.01).fit(X, y).predict_proba(X)
     model = small(memory=str(tmp_path)).fit(X, y)
-    assert_array_equal(model.set_params(tau_l1=0.1).fit(X, y).predict_proba(X), expected)
+    assert_array_equal(
+        model.set_params(tau_l1=0.01).fit(X, y).predict_proba(X), expected
+    )
     model.set_params(max_iter=3, dropout=0.3).fit(X, y[::-1])
     assert len(pretrainings) == 2
     changes = [{"rho": 0.2}, {"batch_size": 7}, {"cd_steps": 2}, {"random_state": 1}]
@@ -223,8 +241,12 @@ def test_memory_is_keyed_on_data_and_pretraining_parameters(wine, tmp_path, pret
 
 def test_scikit_learns_own_searches(wine, tmp_path):
     model = small(memory=str(tmp_path), max_iter=20)
-    halving = HalvingGridSearchCV(model, GRID, resource="max_iter", max_resources=30, cv=CV)
+    halving = HalvingGridSearchCV(
+        model, GRID, resource="max_iter", max_resources=30, cv=CV
+    )
     for search in (halving, RandomizedSearchCV(model, GRID, n_iter=2, cv=CV)):
         assert search.fit(*wine).best_score_ > 0.85
-    _, scores = validation_curve(model, *wine, param_name="tau_l1", param_range=[0, 1e-3], cv=CV)
+    _, scores = validation_curve(
+        model, *wine, param_name="tau_l1", param_range=[0, 1e-3], cv=CV
+    )
     assert scores.min() > 0.85

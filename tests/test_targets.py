@@ -19,7 +19,9 @@ def test_labels_of_any_type_with_early_stopping(names, cancer):
 
 def test_a_class_with_one_row_is_trained_on(wine):
     X, y = np.vstack([wine[0], 9 * wine[0][:1]]), np.append(wine[1], 9)
-    model = small(early_stopping=True, validation=0.9, n_networks=1, class_weight="balanced")
+    model = small(
+        early_stopping=True, validation=0.9, n_networks=1, class_weight="balanced"
+    )
     assert model.set_params(max_iter=100).fit(X, y).predict(X[-1:]) == 9
 
 
@@ -40,7 +42,9 @@ def test_weights_move_the_probabilities_as_repeats_would():
     params = {"early_stopping": False, "max_iter": 60}
     by_class = small(class_weight={1: 3}, **params).fit(X, y)
     by_row = small(**params).fit(X, y, sample_weight=1 + 2 * y)
-    balanced = small(class_weight="balanced", **params).fit(X, y, sample_weight=1 + 2 * y)
+    balanced = small(class_weight="balanced", **params).fit(
+        X, y, sample_weight=1 + 2 * y
+    )
     for model, expected in [(by_class, 0.75), (by_row, 0.75), (balanced, 0.5)]:
         assert model.predict_proba(X[:1])[0, 1] == pytest.approx(expected, abs=0.03)
 
@@ -52,7 +56,9 @@ def test_a_row_of_weight_zero_has_no_influence(kind, cancer):
     is_kept = weights > 0
     spoiled = np.where(is_kept[:, None], X, np.nan)
     spoiled[0] = 1e9
-    full = small(kind).fit(spoiled, np.where(is_kept, y, 1 - y), sample_weight=8 * weights)
+    full = small(kind).fit(
+        spoiled, np.where(is_kept, y, 1 - y), sample_weight=8 * weights
+    )
     trimmed = small(kind).fit(X[is_kept], y[is_kept], sample_weight=weights[is_kept])
     assert_array_equal(output(full, X), output(trimmed, X))
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
 from sksparse_dnn._splits import fraction_splits
-from sksparse_dnn.metrics import dead_units, response_sparsity_scorer
+from sksparse_dnn.metrics import dead_units
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
@@ -47,34 +47,45 @@ def test_the_first_network_does_not_depend_on_the_others(wine):
 @pytest.mark.parametrize("activation", ["relu", "logistic", "tanh"])
 def test_tau_keeps_responses_sparse(activation, digits):
     plain = small(activation=activation, tau_kl=0, tau_l1=0, max_iter=20)
-    penalised = clone(plain).set_params(tau_kl=0.01, tau_l1=0.02)
+    penalised = clone(plain).set_params(tau_kl=0.01, tau_l1=0.005)
     without, with_tau = (
-        response_sparsity_scorer(model.fit(*digits), digits[0]) for model in (plain, penalised)
+        np.hstack(model.fit(*digits).hidden_responses(digits[0]))
+        for model in (plain, penalised)
     )
-    assert with_tau > without + 0.05
+    assert np.abs(with_tau).mean() < 0.7 * np.abs(without).mean()
 
 
 def test_default_penalties_act_without_killing_units(digits):
     model = SRSDNNClassifier(n_networks=1, random_state=0).fit(*digits)
-    plain = clone(model).set_params(lambda_kl=0, lambda_l1=0, tau_kl=0, tau_l1=0).fit(*digits)
+    plain = (
+        clone(model)
+        .set_params(lambda_kl=0, lambda_l1=0, tau_kl=0, tau_l1=0)
+        .fit(*digits)
+    )
     assert (model.response_sparsity_ > plain.response_sparsity_ + 0.05).all()
     assert max(map(dead_units, model.hidden_responses(digits[0]))) < 0.1
 
 
 def test_l1_on_weights_makes_exact_zeros(digits):
-    model = small(l1_target="weights", tau_l1=0.02, solver="sgd", learning_rate_init=0.01)
+    model = small(
+        l1_target="weights", tau_l1=0.05, solver="sgd", learning_rate_init=0.05
+    )
     assert np.mean(model.fit(*digits).coefs_[0] == 0) > 0.1
 
 
 def test_the_best_epoch_is_restored():
     X, y = make_classification(600, 30, flip_y=0.4, random_state=0)
-    model = small(max_iter=200, n_iter_no_change=5, n_networks=1, learning_rate="constant")
+    model = small(
+        max_iter=200, n_iter_no_change=5, n_networks=1, learning_rate="constant"
+    )
     model.fit(X[:300], y[:300], X_val=X[300:], y_val=y[300:])
     curve = model.validation_loss_curve_
     assert model.n_iter_ == len(curve) == model.best_iter_ + 5 == np.argmin(curve) + 6
     brier = np.sum((model.predict_proba(X[300:]) - np.eye(2)[y[300:]]) ** 2) / 300
     assert brier == pytest.approx(min(curve), rel=1e-4)
-    assert model.score(X[300:], y[300:]) == model.validation_scores_[model.best_iter_ - 1]
+    assert (
+        model.score(X[300:], y[300:]) == model.validation_scores_[model.best_iter_ - 1]
+    )
 
 
 def test_without_early_stopping_all_epochs_run(cancer):
@@ -87,7 +98,9 @@ def test_held_out_labels_are_not_learned_from(cancer):
     X, y = cancer
     fold = np.where(np.arange(len(y)) < 200, 0, -1)
     flipped = np.where(fold == 0, 1 - y, y)
-    model = small(validation=PredefinedSplit(fold), max_iter=1, batch_size=4).fit(X, flipped)
+    model = small(validation=PredefinedSplit(fold), max_iter=1, batch_size=4).fit(
+        X, flipped
+    )
     assert model.score(X, y) > 0.9 and model.validation_scores_[0] < 0.15
 
 
@@ -100,7 +113,9 @@ def test_the_epoch_is_chosen_on_unseen_groups(validation):
     leaky = small(validation=0.3, **params).fit(X, y)
     assert grouped.validation_scores_[-1] < 0.75 < 0.9 < leaky.validation_scores_[-1]
     with pytest.raises(ValueError, match="group-aware"), pytest.warns(UserWarning):
-        small(validation=KFold(3, shuffle=True, random_state=0)).fit(X, y, groups=groups)
+        small(validation=KFold(3, shuffle=True, random_state=0)).fit(
+            X, y, groups=groups
+        )
 
 
 @given(st.lists(st.integers(1, 80), min_size=2, max_size=6), st.floats(0.05, 0.24))
@@ -131,7 +146,12 @@ def test_warm_start_goes_on_where_it_stopped(kind, solver, wine):
 
 @pytest.mark.parametrize(
     "change",
-    [{"hidden_layer_sizes": (3,)}, {"activation": "tanh"}, {"n_networks": 5}, {"preprocessing": None}],
+    [
+        {"hidden_layer_sizes": (3,)},
+        {"activation": "tanh"},
+        {"n_networks": 5},
+        {"preprocessing": None},
+    ],
 )
 def test_warm_start_refuses_another_shape(change, wine):
     model = small(warm_start=True).fit(*wine)
@@ -143,8 +163,12 @@ def test_warm_start_refuses_another_shape(change, wine):
 def test_a_stream_learns_classes_and_columns_that_its_first_batch_lacks(kind, digits):
     X, y = digits
     model = kind(n_networks=1, random_state=0)
-    model.partial_fit(X[y < 5][:300] * (np.arange(64) < 32), y[y < 5][:300], classes=range(10))
-    for rows in np.array_split(np.random.default_rng(0).integers(1500, size=20_000), 40):
+    model.partial_fit(
+        X[y < 5][:300] * (np.arange(64) < 32), y[y < 5][:300], classes=range(10)
+    )
+    for rows in np.array_split(
+        np.random.default_rng(0).integers(1500, size=20_000), 40
+    ):
         model.partial_fit(X[rows], y[rows])
     assert model.score(X[1500:], y[1500:]) > 0.88
     assert model.feature_importances_[32:].sum() > 0.1
@@ -194,7 +218,10 @@ def test_rows_that_skipped_the_scaler_are_refused(scaler, name, data, request):
     with pytest.raises(ValueError, match="transform_input"):
         pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": X[1::2]})
     scaled = pipeline[0].transform(X[1::2])
-    assert pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})[1].n_iter_ == 1
+    assert (
+        pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})[1].n_iter_
+        == 1
+    )
 
 
 @pytest.mark.parametrize("donor", [small(SparseRBMTransformer), small()])
@@ -203,7 +230,9 @@ def test_pretrained_layers_are_reused_for_new_labels(donor, digits):
     donor = clone(donor).fit(X, y)
     before = donor.transform(X)
     activation = getattr(donor, "activation", "logistic")
-    model = SRSDNNClassifier(pretrained=FrozenEstimator(donor), activation=activation, random_state=0)
+    model = SRSDNNClassifier(
+        pretrained=FrozenEstimator(donor), activation=activation, random_state=0
+    )
     still = clone(model).set_params(learning_rate_init=1e-20, max_iter=1)
     assert_allclose(still.fit(X[:99], y[:99] % 2).transform(X), before, atol=1e-5)
     assert model.fit(X, y % 2).score(X, y % 2) > 0.93

@@ -9,8 +9,9 @@ from .arrays import Array
 
 #: A loss this many times that of the untrained model has blown up.
 _LOSS_FACTOR = 3.0
-#: Bounded losses can't blow up, but weights that move this far in a step have.
-_WEIGHT_GROWTH_PER_STEP = 0.03
+#: Bounded losses and dead units hide that. Large weights that go on growing like a
+#: random walk with steps of this size show it.
+_WILD_STEP = 0.06
 
 
 def _root_mean_square(weights: Array) -> Array:
@@ -44,7 +45,8 @@ class Watchdog:
         # Most batches must agree, as one with an outlier proves nothing.
         limit = _LOSS_FACTOR * np.maximum(self.first_loss, chance_loss)
         is_sound = 2 * (losses <= limit[:, None]).sum(axis=1) >= n_batches
-        is_sound &= size - self.weight_size <= _WEIGHT_GROWTH_PER_STEP * (n_batches + 9)
+        wild_growth = _WILD_STEP * np.sqrt(n_batches + 9)
+        is_sound &= size <= np.maximum(self.weight_size + wild_growth, 1)
         self.weight_size = size
         self.diverged = self.diverged | ~is_sound
         return self.diverged

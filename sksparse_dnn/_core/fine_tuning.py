@@ -155,7 +155,9 @@ class FineTuner:
             if (mask := self._state.mask) is not None:
                 self._average[:, : mask.shape[1]] *= mask
             averaged = replace(self._state, parameters=self._average)
-            errors, scores = measure(recipe.architecture.layers(self._average), holdouts)
+            errors, scores = measure(
+                recipe.architecture.layers(self._average), holdouts
+            )
         for index, run in enumerate(self._active):
             run.losses.append(float(losses[index]))
             run.diverged = bool(diverged[index])
@@ -178,5 +180,7 @@ class FineTuner:
         for index, run in enumerate(self._active):
             if run.is_over and run.best_epoch is None:
                 is_alone = len(self._active) == 1
-                run.state = self._state if is_alone else self._state.take(members[index])
+                run.state = (
+                    self._state if is_alone else self._state.take(members[index])
+                )
         return any(run.is_over for run in self._active)

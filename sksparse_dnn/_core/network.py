@@ -131,7 +131,9 @@ class Backpropagation(Objective):
             x = np.multiply(x, scale[:, None], out=buffers.scaled_x).mT
         elif x is not None:
             x = x.T
-        inputs, masks = self._forward(below if x is None else (*below, x), buffers, noise)
+        inputs, masks = self._forward(
+            below if x is None else (*below, x), buffers, noise
+        )
         row_losses = self.loss.residual(buffers.deltas[-1], targets)
         buffers.deltas[-1] *= loss_shares
         self._backward(inputs, masks, shares, buffers)

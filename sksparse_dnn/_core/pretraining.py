@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from .arrays import Array, dense
+from .arrays import Array
 from .autoencoder import SemiAutoencoder, autoencoder_architecture
 from .batches import BatchSource
 from .layers import Layers
@@ -42,6 +42,13 @@ class Pretrained(NamedTuple):
         """Return the part that belongs to some members."""
         layers = self.layers.take(members)
         return type(self)(layers, self.diverged[members], self.selectivity[members])
+
+
+def _mean_response(layers: Layers, source: BatchSource) -> Array:
+    """Return the top layer's mean response to a sample of rows; with no layer, x's."""
+    sample = source.subset(np.arange(0, source.n_rows, source.n_rows // 256 + 1))
+    total = sum(layers.top(x.T).sum(axis=-1) for _, x in sample.blocks())
+    return np.asarray(total / sample.n_rows, np.float32)
 
 
 @dataclass(frozen=True)
@@ -98,15 +105,15 @@ class StackedRBMs(Pretraining):
         depth, source = len(frozen.weights), members.source
         gaussian = self.activation != "logistic" if depth else self.gaussian
         if state is None:
-            rows = np.arange(0, source.n_rows, source.n_rows // 256 + 1)
-            total = sum(
-                dense(frozen.top(x.T)).sum(axis=-1)
-                for _, x in source.subset(rows).blocks(source.width)
-            )
-            mean = np.asarray(total / len(rows))
+            mean = _mean_response(frozen, source)
             state = State(
                 initial_machine(
-                    members.seeds, mean, self.hidden[depth], gaussian, self.activation
+                    members.seeds,
+                    mean,
+                    self.hidden[depth],
+                    gaussian,
+                    self.activation,
+                    members.coefficients,
                 )
             )
         return ContrastiveDivergence(
@@ -162,6 +169,10 @@ class StackedAutoencoders(Pretraining):
             row_weights=members.row_weights,
             running_mean=plan.needs_running_mean(source.n_rows),
         )
+        weights, biases = autoencoder.parameters[:2]
+        # Left to the weights, the targets' mean would be learned by silencing units.
+        reproduced = frozen if self.enhancement is None else Layers(self.activation)
+        biases[1][:, :, 0] = _mean_response(reproduced, source)
         encoders = state.parameters[:, : architecture.n_hidden_weights]
         diverged = np.zeros(len(encoders), bool)
         curve = np.empty((len(encoders), 1, self.n_steps))
@@ -176,5 +187,4 @@ class StackedAutoencoders(Pretraining):
             with monitor(name, plan.n_epochs) as hook:
                 diverged |= train(autoencoder, source, plan, hook)
             curve[:, 0, step] = [selectivity(encoder) for encoder in encoders]
-        weights, biases = autoencoder.parameters[:2]
         return Pretrained(frozen.topped_with(weights[0], biases[0]), diverged, curve)

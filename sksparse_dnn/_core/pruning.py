@@ -16,13 +16,20 @@ def soft_prune(weights: Array) -> None:
     weights *= importance / (importance.max(axis=1, keepdims=True) + 1e-30)
 
 
-def importances(architecture: Architecture, parameters: Array) -> Array:
-    """Return the size of each hidden weight, relative to the norm of its layer.
+def importances(architecture: Architecture, state: State) -> Array:
+    """Return the importance of each hidden weight, relative to the norm of its layer.
 
-    One threshold on this leaves small layers denser than large ones.
+    One threshold on this leaves small layers denser than large ones. Adam gives
+    rarely active inputs large weights that matter little, so under Adam a weight's
+    size is multiplied by the square root of its gradient's typical size.
     """
+    if state.second_moment is None:
+        weights = architecture.layers(state.parameters).weights
+    else:
+        salience = state.parameters * np.sqrt(np.sqrt(state.second_moment))
+        weights = architecture.split(salience).weights
     sizes = []
-    for blocks in architecture.layers(parameters).weights[:-1]:
+    for blocks in weights[:-1]:
         layer = np.abs(np.hstack([block.reshape(len(block), -1) for block in blocks]))
         sizes.append(layer / (np.sqrt(np.vecdot(layer, layer))[:, None] + 1e-30))
     return np.hstack(sizes)
@@ -41,14 +48,18 @@ def prune(
         min(int(np.ceil(s * n_weights - 1e-9)), n_weights - 1)
         for s in (share, next_share)
     )
-    importance = importances(architecture, state.parameters)
+    importance = importances(architecture, state)
+    # What is zero already goes before what merely has had no gradient.
+    importance[state.parameters[:, :n_weights] == 0] = -1
     if state.mask is not None:
-        importance += state.mask - 1
+        importance[state.mask == 0] = -2
     state.mask = np.ones_like(importance)
     for member, sizes in enumerate(importance):
         ranked = np.sort(sizes)
         if n_weak > n_zeros and ranked[n_weak] > 0:
-            state.parameters[member, :n_weights] *= (sizes / ranked[n_weak]).clip(0, 1)
+            # A factor of 0 would prune more than is due.
+            factors = (sizes / ranked[n_weak]).clip(0.01, 1)
+            state.parameters[member, :n_weights] *= factors
         is_cut = sizes < ranked[n_zeros]
         tied = np.flatnonzero(sizes == ranked[n_zeros])
         is_cut[tied[: n_zeros - np.count_nonzero(is_cut)]] = True

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from math import sqrt
 
 import numpy as np
+from scipy.special import logit
 
 from .activations import ACTIVATIONS, LOGISTIC
 from .architecture import fill_uniform
@@ -72,17 +73,22 @@ def initial_machine(
     n_hidden: int,
     gaussian: bool,
     activation: str,
+    coefficients: Coefficients,
 ) -> Array:
-    """Return flat parameters that reproduce ``visible_mean``, of shape (.., visible)."""
+    """Return flat parameters that reproduce ``visible_mean``, of shape (.., visible).
+
+    Logistic units under a KL penalty start at rho, which the bias is slow to reach.
+    """
     n_visible = visible_mean.shape[-1]
     size = (n_visible + 1) * (n_hidden + 1) - 1
     flat = np.zeros((len(seeds), size), visible_mean.dtype)
     machine = machine_in(flat, n_hidden, gaussian)
     gain = ACTIVATIONS[activation].gain
     fill_uniform(machine.weights, sqrt(0.3 * gain / (n_visible + n_hidden)), seeds)
+    if activation == "logistic":
+        machine.hidden_bias[:, 0] = logit(coefficients.rho) * (coefficients.kl > 0)
     if not gaussian:
-        p = visible_mean.clip(0.01, 0.99)
-        visible_mean = np.log(p / (1 - p))
+        visible_mean = logit(visible_mean.clip(0.01, 0.99))
     machine.visible_bias[:, 0] = visible_mean
     return flat
 
@@ -149,7 +155,12 @@ class ContrastiveDivergence(Objective):
         return np.vecdot(np.vecdot(fantasy, fantasy), shares[:, 0])
 
     def _run_chains(
-        self, responses: Array, visible: Array, hidden: Array, states: Array, noise: Noise
+        self,
+        responses: Array,
+        visible: Array,
+        hidden: Array,
+        states: Array,
+        noise: Noise,
     ) -> None:
         """Leave the model's samples in ``visible`` and their means in ``hidden``."""
         means, n_rows = responses, responses.shape[1]

@@ -31,7 +31,10 @@ def pseudo_log_likelihood(machine: Machine, visible: Array, columns: Array) -> A
     z = visible @ machine.weights[0] + machine.hidden_bias[0]
     values = visible[:, columns].T
     log_odds = np.stack(
-        [free_energy_gap(machine, z, *pair) for pair in zip(values, columns, strict=True)]
+        [
+            free_energy_gap(machine, z, *pair)
+            for pair in zip(values, columns, strict=True)
+        ]
     )
     return visible.shape[1] * (values * log_odds - softplus(log_odds)).mean(axis=0)
 

@@ -17,7 +17,6 @@ from .penalties import ROWS_PER_MEAN
 from .stack import Coefficients, State
 
 
-
 @dataclass(frozen=True)
 class Plan:
     """How a stage runs, for all members of a stack."""

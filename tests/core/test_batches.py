@@ -10,7 +10,9 @@ from sksparse_dnn._core.batches import BatchSource
 from sksparse_dnn._core.noise import Noise
 
 
-@given(st.integers(1, 300), st.integers(1, 400), st.sampled_from([2, 5000]), st.booleans())
+@given(
+    st.integers(1, 300), st.integers(1, 400), st.sampled_from([2, 5000]), st.booleans()
+)
 def test_an_epoch_holds_each_row_once_in_even_batches(n_rows, size, width, is_sparse):
     X = np.zeros((n_rows, width), np.float32)
     X[:, 1] = np.arange(n_rows)

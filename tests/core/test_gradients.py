@@ -30,7 +30,7 @@ LOSS = {
 MEMBERS = [
     Coefficients(1, rho=0.1, kl=0.3, response_l1=0.2),
     Coefficients(1, rho=0.3, kl=0.0, response_l1=0.1),
-    Coefficients(1, rho=0.2, kl=0.5, response_l1=0.0),
+    Coefficients(1, rho=0.2, kl=0.5, response_l1=0.0, scale_l1=0.1),
 ]
 STACK = Coefficients.of_stack(MEMBERS, float)
 
@@ -59,7 +59,9 @@ def forward(architecture, flat, x, masks=None):
 
 
 def random_state(architecture, rng):
-    return State(rng.normal(0.1, 0.4, (len(MEMBERS), architecture.n_parameters)))
+    flat = rng.normal(0.1, 0.4, (len(MEMBERS), architecture.n_parameters))
+    architecture.split(flat).log_scale[...] /= SCALE_SPEED
+    return State(flat)
 
 
 def assert_gradients(objective, value):
@@ -70,7 +72,9 @@ def assert_gradients(objective, value):
 
 @pytest.mark.parametrize("activation", RESPONSE)
 @pytest.mark.parametrize("loss", LOSS)
-@pytest.mark.parametrize("extras", ["none", "weights", "concatenate and scale", "sparse"])
+@pytest.mark.parametrize(
+    "extras", ["none", "weights", "concatenate and scale", "sparse"]
+)
 def test_fine_tuning(activation, loss, extras):
     rng = np.random.default_rng(0)
     both = extras == "concatenate and scale"
@@ -100,7 +104,13 @@ def test_fine_tuning(activation, loss, extras):
     def value(k, flat):
         z, responses = forward(architecture, flat, x)
         penalties = (penalty(a, activation, MEMBERS[k], weights[k]) for a in responses)
-        return data_loss(k, z) + sum(penalties)
+        # The pressure on the scales is set by the loss, and not differentiated.
+        pressure = (
+            MEMBERS[k].scale_l1 * min(1, reported[k] / objective.chance_loss) ** 0.5
+        )
+        scale = np.exp(SCALE_SPEED * architecture.split(flat[None]).log_scale)
+        size = scale.sum() / np.sqrt(np.mean(scale**2)) if both else 0
+        return data_loss(k, z) + sum(penalties) + pressure * size
 
     assert_gradients(objective, value)
     for k, flat in enumerate(objective.state.parameters):
@@ -145,9 +155,15 @@ def test_self_training_adds_the_loss_of_confident_guesses():
 
     def value(k, flat):
         z, (a,) = forward(architecture, flat, x)
-        guessed = -log_softmax(forward(architecture, flat, extra)[0][0])[guesses[k].argmax()]
+        guessed = -log_softmax(forward(architecture, flat, extra)[0][0])[
+            guesses[k].argmax()
+        ]
         labelled = LOSS["softmax"](z, np.eye(2)[labels]).sum() / N_ROWS
-        return labelled + is_sure[k] * guessed + penalty(a, "tanh", MEMBERS[k], np.ones(N_ROWS))
+        return (
+            labelled
+            + is_sure[k] * guessed
+            + penalty(a, "tanh", MEMBERS[k], np.ones(N_ROWS))
+        )
 
     assert_gradients(objective, value)
 
@@ -168,10 +184,14 @@ def test_semi_autoencoder(activation, enhancement, depth):
 
     def value(k, flat):
         below = RESPONSE[activation](x @ weights[k] + bias[k].T) if depth else x
-        reads = np.hstack([below, x]) if depth and enhancement == "concatenate" else below
+        reads = (
+            np.hstack([below, x]) if depth and enhancement == "concatenate" else below
+        )
         (encoder, (decoder,)), biases, *_ = architecture.split(flat[None])
         a = RESPONSE[activation](reads @ np.hstack(encoder)[0] + biases[0][0].T)
         error = a @ decoder[0] + biases[1][0].T - (x if enhancement else below)
-        return np.sum(error**2) / N_ROWS + penalty(a, activation, MEMBERS[k], np.ones(N_ROWS))
+        return np.sum(error**2) / N_ROWS + penalty(
+            a, activation, MEMBERS[k], np.ones(N_ROWS)
+        )
 
     assert_gradients(objective, value)

@@ -76,8 +76,15 @@ def test_hyvarinen_score_matches_finite_differences():
 @pytest.mark.parametrize("chain", [{"cd_steps": 30}, {"persistent": True}])
 def test_long_chains_give_the_likelihood_gradient(gaussian, chain):
     rng = np.random.default_rng(1)
-    v = rng.normal(size=(40_000, 4)) if gaussian else VISIBLE[rng.integers(5, size=40_000)]
-    objective, noise = rbm([Coefficients(1)], gaussian=gaussian, **chain), Noise((0,), float)
+    v = (
+        rng.normal(size=(40_000, 4))
+        if gaussian
+        else VISIBLE[rng.integers(5, size=40_000)]
+    )
+    objective, noise = (
+        rbm([Coefficients(1)], gaussian=gaussian, **chain),
+        Noise((0,), float),
+    )
     for _ in range(30 if "persistent" in chain else 1):
         objective.evaluate(np.arange(len(v)), v, noise)
     exact = numerical_gradient(lambda f: negative_log_likelihood(f, v, gaussian), FLAT)
@@ -105,7 +112,9 @@ def test_penalty_folds_into_the_positive_phase(is_weighted):
     assert_allclose(penalised - plain, numerical_gradient(penalty, FLAT), atol=1e-7)
 
 
-@pytest.mark.parametrize("name, mean", [("logistic", 0.3), ("tanh", -0.4), ("relu", 4.0)])
+@pytest.mark.parametrize(
+    "name, mean", [("logistic", 0.3), ("tanh", -0.4), ("relu", 4.0)]
+)
 def test_states_are_noisy_around_the_response(name, mean):
     responses = np.full((1, 5000, 4), mean)
     states = np.empty_like(responses)

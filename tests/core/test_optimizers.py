@@ -39,7 +39,9 @@ def test_sgd_with_a_squared_penalty_on_the_weights_alone(momentum):
         velocity = momentum * velocity - 0.05 * (g + 0.3 * expected * [1, 1, 1, 0])
         expected = expected + velocity
     members = [Coefficients(0.1, weight_l2=0.3)]
-    assert_allclose(run(SGD, gradients, np.ones((1, 4)), members, momentum, 3), expected)
+    assert_allclose(
+        run(SGD, gradients, np.ones((1, 4)), members, momentum, 3), expected
+    )
 
 
 def test_decay_and_weight_l1_touch_only_their_weights():
@@ -63,7 +65,10 @@ def test_schedules():
 
 
 def test_running_mean_spans_about_a_hundred_rows():
-    state, coefficients = State(np.empty(0)), Coefficients.of_stack([Coefficients(1, kl=1)])
+    state, coefficients = (
+        State(np.empty(0)),
+        Coefficients.of_stack([Coefficients(1, kl=1)]),
+    )
     penalty = ResponsePenalty(LOGISTIC, coefficients, state, True, False)
     for level in (0.2, 0.7):
         responses = np.full((1, 2, 10), level)
