@@ -28,9 +28,7 @@ from sksparse_dnn import (
     SRSDNNRegressor,
 )
 
-STRONGER = SRSDNNClassifier(
-    n_networks=10, max_iter=100, dropout=(0.05, 0.05), random_state=0
-)
+STRONGER = SRSDNNClassifier(n_networks=10, max_iter=70, random_state=0)
 OURS = {
     "SRSDNNClassifier": SRSDNNClassifier(random_state=0),
     "SparseSemiAutoencoderClassifier": SparseSemiAutoencoderClassifier(random_state=0),

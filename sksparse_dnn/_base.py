@@ -13,7 +13,7 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import Tags, check_consistent_length, check_random_state
 
 from ._column_statistics import stored_per_row
 from ._core.arrays import Array, Matrix, blocks
@@ -110,7 +110,7 @@ class SparseEstimator(
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
         """Set an attribute for each argument of ``__init__``, given its locals."""
-        vars(self).update({k: v for k, v in arguments.items() if k != "self"})
+        self.__dict__.update({k: v for k, v in arguments.items() if k != "self"})
 
     def _derived(self, attributes: dict[str, Any]) -> dict[str, Any]:
         """Return the fitted attributes that are rebuilt rather than saved."""
@@ -126,9 +126,8 @@ class SparseEstimator(
             metadata=None if weights is None else {"sample_weight": weights},
         )
         is_fitted = self.__sklearn_is_fitted__()
-        if is_stream and weights is not None and not np.any(weights):
-            if is_fitted:
-                check_columns(self, X)
+        if is_stream and is_fitted and weights is not None and not np.any(weights):
+            check_consistent_length(check_columns(self, X), weights)
         else:
             with np.errstate(all="ignore"):
                 ((_, outcome),) = self._train(
@@ -141,7 +140,7 @@ class SparseEstimator(
                     **params,
                 )
             self._adopt(outcome)
-        task.end({} if self.__sklearn_is_fitted__() else None)
+        task.end(fitted_attributes={})
         return self
 
     def _adopt(self, outcome: dict[str, Any] | Exception) -> None:
@@ -161,7 +160,23 @@ class SparseEstimator(
         target = "weight_l1" if self.l1_target == "weights" else "response_l1"
         return Coefficients(rate, self.rho, kl, **{target: l1}, **more)
 
-    def _resumed_state(self, **arrays: Array) -> State:
+    def _schedule(self, is_stream: bool) -> str:
+        """Return the core's name for the learning rate's schedule in this call."""
+        if not is_stream or self.learning_rate == "constant":
+            return self.learning_rate
+        is_settled = self.__sklearn_is_fitted__() and self._model["is_settled"]
+        return "settled stream" if is_settled else "stream"
+
+    def _resumption(self, is_stream: bool, *fixed: str) -> dict[str, Any]:
+        """Return what a later call needs to know of this one in order to go on."""
+        names = [n for n in ("categorical_features", *fixed) if hasattr(self, n)]
+        return {
+            "solver": self.solver,
+            "is_settled": self._schedule(is_stream) != "stream",
+            "params": {n: np.asarray(getattr(self, n)).tolist() for n in names},
+        }
+
+    def _resumed_state(self, **arrays: Any) -> State:
         """Return a copy of the training state, without another solver's moments."""
         state = State(**self._model["state"], **arrays)
         state = state.take(range(len(state.parameters)))
@@ -170,7 +185,8 @@ class SparseEstimator(
         return state
 
     def _refuse_changes(self, **fitted_values: Any) -> None:
-        """Raise if a parameter that shapes the model differs from when it was fitted."""
+        """Raise if a parameter that shapes the model has changed since the fit."""
+        fitted_values |= self._model["params"]
         fitted_values["preprocessing"] = "auto" if self._encoding["is_on"] else None
         for name, fitted in fitted_values.items():
             value = getattr(self, name, fitted)
@@ -197,7 +213,7 @@ class SparseEstimator(
     ) -> list[Array]:
         """Encode X block by block, and gather what a function makes of each block.
 
-        ``prepare`` is given the dtype and the number of rows, and returns that function.
+        ``prepare`` returns that function, given the dtype and the number of rows.
         """
         self._check_fitted()
         X, encoding = check_columns(self, X), self._encoding
@@ -258,7 +274,7 @@ class SparseEstimator(
 
 
 def divergence_error(stage: str, parameter: str, value: float) -> ValueError:
-    """Return the error for a stage whose loss or weights blew up."""
+    """Return the error for a stage that a learning rate has ruined."""
     return ValueError(
         f"{stage} diverged with {parameter}={value:g}. Lower {parameter}. If "
         "preprocessing is None, scale X or use preprocessing='auto'."

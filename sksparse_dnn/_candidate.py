@@ -22,6 +22,8 @@ class Candidate:
 
     estimator: Any
     settings: dict[str, Any]
+    #: The learning rates that are far above what "auto" would be.
+    suspect_rates: set[str]
     pretraining: Pretraining
     pretraining_rows: int
     pretraining_coefficients: Coefficients
@@ -57,7 +59,8 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         data.targets.n_outputs,
         estimator.activation,
         concatenate=params.get("input_enhancement") == "concatenate",
-        scaled=encoding["is_on"] and not (encoding["is_sparse"] or encoding["is_unit"]),
+        scaled=encoding["is_on"]
+        and not (encoding["is_sparse"] or encoding["is_image"]),
     )
     n_networks, batch_size = int(settings["n_networks"]), int(settings["batch_size"])
     refuse_oversized(
@@ -71,13 +74,18 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         momentum = float(estimator.momentum)
         return Plan(estimator.solver, momentum, schedule, batch_size, n_epochs, seed)
 
-    schedule, n_epochs = estimator.learning_rate, settings["max_iter"]
-    pretraining_plan = plan(settings["pretrain_iter"], schedule, 1)
-    if data.is_stream:
-        schedule, n_epochs = "stream" if schedule == "cosine" else schedule, 1
+    pretraining_plan = plan(settings["pretrain_iter"], estimator.learning_rate, 1)
+    n_epochs = 1 if data.is_stream else settings["max_iter"]
+    rates = ("learning_rate_init", "pretrain_learning_rate")
+    usual = _defaults.network_settings(given | dict.fromkeys(rates, "auto"), data.shape)
     return Candidate(
         estimator,
         settings,
+        {
+            name
+            for name in rates
+            if settings[name] > _defaults.SUSPECT_RATE * usual[name]
+        },
         estimator._pretraining(architecture.hidden, pretraining_plan, encoding),
         _defaults.pretraining_rows(given, settings, data.shape),
         estimator._penalties(
@@ -88,7 +96,7 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         ),
         Recipe(
             architecture,
-            plan(n_epochs, schedule, 2),
+            plan(n_epochs, estimator._schedule(data.is_stream), 2),
             settings["dropout"],
             float(estimator.weight_sparsity),
             n_networks,
@@ -109,10 +117,10 @@ def _fixed_by_context(
 ) -> dict[str, Any]:
     """Return the "auto" values that follow from the call rather than from a rule."""
     chosen: dict[str, Any] = {}
-    if data.has_given_holdout:
+    if estimator.early_stopping and data.has_given_holdout:
         chosen["early_stopping"] = True
-    if data.given_splits:
-        chosen["n_networks"] = len(data.given_splits)
+        if data.given_splits:
+            chosen["n_networks"] = len(data.given_splits)
     if resume:
         for name in ("hidden_layer_sizes", "n_networks"):
             chosen[name] = estimator.settings_[name]
@@ -126,16 +134,20 @@ def _sizes(value: Any) -> Any:
     if _defaults.is_auto(value):
         return value
     sizes = np.atleast_1d(np.array(value, dtype=object)).tolist()
-    if not sizes or not all(isinstance(size, Integral) and size > 0 for size in sizes):
+    if not sizes or not all(
+        isinstance(size, Integral) and int(size) > 0 for size in sizes
+    ):
         raise ValueError(
-            f"hidden_layer_sizes must hold one or more positive integers, got {value!r}."
+            f"hidden_layer_sizes must hold positive integers, got {value!r}."
         )
     return tuple(map(int, sizes))
 
 
 def _dropout(value: Any) -> tuple[float, float]:
     rates = [0.0, value] if isinstance(value, Real) else list(value)
-    if len(rates) != 2 or not all(isinstance(r, Real) and 0 <= r < 1 for r in rates):
+    if len(rates) != 2 or not all(
+        isinstance(r, Real) and 0 <= float(r) < 1 for r in rates
+    ):
         raise ValueError(
             "dropout must be a rate in [0, 1), or a pair of them for the input and "
             f"the hidden layers, got {value!r}."

@@ -8,6 +8,7 @@ from sklearn.utils.validation import validate_data
 
 from ._core.arrays import Array
 from ._core.batches import CACHE_BYTES, BatchSource
+from ._defaults import STREAM_ROWS, Shape
 from ._encoding import Encoding, encoded_source
 from ._preprocessing import check_same_scale, checked_extent, learn_encoding
 from ._sklearn import check_sample_weight, is_frame
@@ -36,8 +37,8 @@ def check_columns(fitted: Any, X: Any, name: str = "X") -> Any:
             f"transform it unless it is named in transform_input. {error}"
         ) from error
     labels = _other_labels(X)
-    seen = fitted._column_labels
-    if labels != seen and sorted(labels) == sorted(seen):
+    seen, known = fitted._column_labels, set(fitted._column_labels)
+    if any(new != old and new in known for new, old in zip(labels, seen, strict=False)):
         raise ValueError(f"The columns of {name} must be in the order of those in fit.")
     return container
 
@@ -70,6 +71,18 @@ class Inputs:
     def attributes(self) -> dict[str, Any]:
         """The fitted attributes that describe the columns."""
         return _column_attributes(self.columns)
+
+    def shape(self, is_stream: bool) -> Shape:
+        """Return what the "auto" values are chosen from."""
+        n_rows, encoding = self.source.n_rows, self.encoding
+        return Shape(
+            max(n_rows, STREAM_ROWS * is_stream),
+            n_rows,
+            self.source.width,
+            encoding["is_unit"],
+            encoding["is_image"],
+            encoding["is_sparse"],
+        )
 
     def companion(self, X: Any, name: str) -> tuple[Table, BatchSource]:
         """Read another argument of ``fit`` that is in the same space as X."""

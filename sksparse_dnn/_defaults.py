@@ -6,9 +6,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 #: Fewer columns than this are never taken for the pixels of an image.
-MIN_INTENSITY_COLUMNS = 48
+MIN_PIXELS = 48
 #: A stream's length is unknown, so it is given the settings for this many rows.
 STREAM_ROWS = 50_000
+#: A learning rate this many times the "auto" one is blamed if the network collapses.
+SUSPECT_RATE = 8
+#: Scaled columns are clipped smoothly at this size. A regressor's target may follow a
+#: column far into its tail.
+CLIP, REGRESSION_CLIP = 4.0, 16.0
 #: Gaussian units have a variance of 1, so the transformer gives its columns this
 #: standard deviation: at 1, noise alone would explain them.
 GAUSSIAN_GAIN = 2.5
@@ -21,13 +26,16 @@ class Shape(NamedTuple):
     """What the rules may know of the data."""
 
     n_rows: int
-    n_unlabeled: int
+    #: The rows of this call, which in a stream are fewer.
+    n_present: int
     #: The number of encoded columns.
     width: int
-    n_outputs: int
-    #: Whether the columns are intensities in [0, 1], like pixels.
+    #: Whether the encoded columns are within [0, 1].
     is_unit: bool
+    is_image: bool
     is_sparse: bool
+    n_unlabeled: int = 0
+    n_outputs: int = 0
     classifies: bool = False
 
 
@@ -64,14 +72,15 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     batch_size = settle("batch_size", _batch_size(shape))
     # An epoch is a pass over the labelled rows, but the others need their steps too.
     max_iter = settle("max_iter", round(_n_epochs(n_all) * max(1, n_all / n_rows / 2)))
-    is_image_set = shape.is_unit and n_rows >= 10_000
+    is_image_set = _is_image_set(shape) and not shape.n_unlabeled
     # Few rows can't spare any, and the few epochs that many rows get don't overfit.
-    settle("early_stopping", 200 <= n_rows <= 200_000 and not is_image_set)
+    can_spare_rows = n_rows >= 200 and not _is_wide(shape)
+    settle("early_stopping", can_spare_rows and n_rows <= 200_000 and not is_image_set)
     settle(
         "n_iter_no_change", max_iter if shape.n_unlabeled else max(12, max_iter // 4)
     )
     if shape.n_unlabeled:
-        settle("dropout", (0.4, 0.2) if shape.is_unit else (0.2, 0.1))
+        settle("dropout", (0.4, 0.2) if shape.is_image else (0.2, 0.1))
     elif is_image_set:
         settle("dropout", (0.2, 0.05))
     else:
@@ -79,8 +88,9 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
         settle("dropout", (0.05, 0.05) if is_autoencoder and shape.classifies else 0.0)
 
     # Wide layers sum more terms, so each term has to move less.
-    narrowness = (128 / max(shape.width, 128) * 128 / max(hidden[0], 128)) ** 0.5
-    rate = 0.025 * narrowness * min(1.0, batch_size / 16) ** 0.5
+    width = 1000 if _is_wide(shape) else shape.width  # as screening leaves few
+    narrowness = (128 / max(width, 128) * 128 / max(hidden[0], 128)) ** 0.5
+    rate = 0.025 * narrowness * _steadiness(shape, batch_size)
     settle("learning_rate_init", _for_solver(params, rate, 2 * rate))
     widest = max(shape.width, *hidden)
     # Autoencoders lose rectified units at higher rates, and chains fall behind.
@@ -105,7 +115,7 @@ def pretraining_rows(
 
 def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     """Return the value of each parameter of the transformer that may be "auto"."""
-    rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5
+    rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5 * _steadiness(shape, shape.n_rows)
     if params["persistent"]:
         # The chains have to keep up with the model.
         rate /= 5
@@ -126,11 +136,28 @@ def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     }
 
 
+def _is_image_set(shape: Shape) -> bool:
+    n_all = shape.n_rows + shape.n_unlabeled
+    return shape.is_image and shape.width >= 256 and n_all >= 10_000
+
+
+def _steadiness(shape: Shape, batch_size: int) -> float:
+    """Return a factor on the rate for batches that are smaller than planned for."""
+    planned = _batch_size(shape) if shape.n_present < shape.n_rows else 16
+    return min(1.0, min(batch_size, shape.n_present) / planned) ** 0.5
+
+
+def _is_wide(shape: Shape) -> bool:
+    """Say whether the data is dense, with many columns and fewer rows."""
+    n_all = shape.n_rows + shape.n_unlabeled
+    return not shape.is_sparse and shape.width > max(1000, n_all)
+
+
 def _hidden_layer_sizes(shape: Shape) -> tuple[int, int]:
     n_all = shape.n_rows + shape.n_unlabeled
-    if shape.is_sparse or shape.width > max(1000, n_all):
+    if shape.is_sparse or _is_wide(shape):
         first, second = 32, 32
-    elif shape.is_unit and n_all >= 10_000:
+    elif _is_image_set(shape):
         first, second = 512, 256
     elif 10_000 <= n_all <= 200_000:
         first, second = 192, 96

@@ -18,16 +18,14 @@ from ._table import MISSING, Table
 #: Plain data, as ``_preprocessing.learn_encoding`` returns it.
 Encoding: TypeAlias = dict[str, Any]
 
-#: Scaled values approach this size, and never pass it.
-LIMIT = 4.0
 _FAR = 1e6
 
 
-def squash(z: Array) -> Array:
-    """Clip smoothly, in place: ``z / sqrt(1 + (z / LIMIT)**2)``."""
+def squash(z: Array, limit: float) -> Array:
+    """Clip smoothly, in place: ``z / sqrt(1 + (z / limit)**2)``."""
     z.clip(-_FAR, _FAR, out=z)
     divisor = np.square(z)
-    divisor *= LIMIT**-2
+    divisor *= limit**-2
     divisor += 1
     z /= np.sqrt(divisor, out=divisor)
     return z
@@ -62,7 +60,7 @@ def encode(encoding: Encoding, table: Table, dtype: str) -> Matrix:
     values = canonical(values) if is_sparse else dense(values)
     if encoding["categorical"]:
         values = values[:, encoding["numeric"]]
-    stored = values.data if is_sparse else values
+    stored: Matrix = values.data if is_sparse else values
     is_missing = refuse_values(stored, encoding["is_on"], dtype)
     if not encoding["is_on"]:
         return values.astype(dtype, copy=False)
@@ -72,7 +70,9 @@ def encode(encoding: Encoding, table: Table, dtype: str) -> Matrix:
         scaled = values - ones @ sparse.csr_array(offset[None])
         scaled.data = _scale(encoding, scaled.data, scale[scaled.indices], dtype, True)
     else:
-        scaled = _scale(encoding, values - offset, scale, dtype, is_missing)
+        scaled = _scale(
+            encoding, _centre(values, offset, scale, dtype), scale, dtype, is_missing
+        )
     parts = [scaled]
     if len(encoding["bin_owner"]):
         parts.append(_bins(encoding, scaled))
@@ -87,16 +87,31 @@ def encode(encoding: Encoding, table: Table, dtype: str) -> Matrix:
     return np.concatenate(parts, axis=1)
 
 
+def _centre(values: Array, offset: Array, scale: Array, dtype: str) -> Array:
+    """Subtract as in float64, and round to ``dtype`` unless the scale forbids that."""
+    if (
+        dtype == "float64"
+        or scale.max(initial=0) > 1e30
+        or (scale[scale > 0] < 1e-30).any()
+    ):
+        return values - offset
+    single = offset.astype(np.float32)
+    if np.can_cast(values.dtype, np.float32) and (single == offset).all():
+        # The result is the same, without a detour through float64.
+        return values - single
+    return (values - offset).clip(-1e38, 1e38).astype(np.float32)
+
+
 def _scale(
     encoding: Encoding, centred: Array, scale: Array, dtype: str, is_missing: bool
 ) -> Array:
-    centred *= scale
+    centred *= scale.astype(centred.dtype, copy=False)
     z = centred.astype(dtype, copy=False)
     if is_missing:
         z[np.isnan(z)] = 0
     if encoding["is_unit"]:
         return z.clip(0.0, 1.0, out=z)
-    squash(z)
+    squash(z, encoding["limit"])
     if encoding["gain"] != 1:
         z *= encoding["gain"]
     return z
@@ -148,8 +163,9 @@ def decode(encoding: Encoding, encoded: Array) -> Array:
     numeric, scale = encoding["numeric"], encoding["scale"]
     z = encoded[:, : len(numeric)].astype(np.float64)
     if not encoding["is_unit"]:
-        z = (z / encoding["gain"]).clip(-0.99 * LIMIT, 0.99 * LIMIT)
-        z /= np.sqrt(1 - (z / LIMIT) ** 2)
+        limit = encoding["limit"]
+        z = (z / encoding["gain"]).clip(-0.99 * limit, 0.99 * limit)
+        z /= np.sqrt(1 - (z / limit) ** 2)
     values = np.divide(z, scale, out=np.zeros_like(z), where=scale > 0)
     values += encoding["offset"]
     if not encoding["categorical"]:

@@ -6,10 +6,11 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags
 
+from . import _defaults
 from ._base import (
     AUTO,
     BELOW_ONE,
@@ -188,7 +189,9 @@ class Network(SparseEstimator):
         return {
             "visible_units": getattr(self, "visible_units", "auto"),
             "with_bins": True,
-            "gain": 1.0,
+            "limit": _defaults.CLIP
+            if is_classifier(self)
+            else _defaults.REGRESSION_CLIP,
         }
 
     def _donor(self) -> SparseEstimator | None:
@@ -275,7 +278,7 @@ class NetworkClassifier(ClassifierMixin, Network):
         classes : array-like of shape (n_classes,), default=None
             All the classes of the stream. The first call needs them.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A batch whose weights are all 0 changes nothing.
+            The rows' weights. A later batch whose weights are all 0 changes nothing.
 
         Returns
         -------
@@ -375,7 +378,7 @@ class NetworkRegressor(RegressorMixin, Network):
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The target values.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A batch whose weights are all 0 changes nothing.
+            The rows' weights. A later batch whose weights are all 0 changes nothing.
 
         Returns
         -------

@@ -26,6 +26,21 @@ def _sparsity(responses: list[Array]) -> Array:
     return np.array([hoyer(layer, axis=1).mean() for layer in responses], float)
 
 
+def has_lost_units(layers: Layers, data: SupervisedData, depth: int | None) -> bool:
+    """Say whether half of the units of some layer respond alike to all rows."""
+    if data.probe.x.shape[0] < 8 or not data.probe.deviations.any():
+        return False
+    responses = layers.responses(data.probe.x.T, depth)
+    return any(np.mean(np.ptp(layer, axis=2) < 1e-4) >= 0.5 for layer in responses)
+
+
+def has_collapsed(candidate: Candidate, run: Run, data: SupervisedData) -> bool:
+    """Say whether fine-tuning has lost half of a layer, or what it had learned."""
+    layers = candidate.recipe.architecture.layers(run.state.parameters)
+    has_relapsed = run.losses[-1] > 1.2 * min(run.losses) + 0.1
+    return has_relapsed or has_lost_units(layers, data, -1)
+
+
 def describe_pretraining(
     pretraining: Pretraining, pretrained: Pretrained, data: SupervisedData
 ) -> dict[str, Any]:
@@ -73,13 +88,8 @@ def fitted_attributes(
             "state": dict(vars(run.state)),
             "outputs": data.outputs,
             "seed": data.seed,
-            "solver": estimator.solver,
             "weight_sparsity": candidate.recipe.weight_sparsity,
-            "params": {
-                name: getattr(estimator, name)
-                for name in ("loss", "input_enhancement")
-                if hasattr(estimator, name)
-            },
+            **estimator._resumption(data.is_stream, "loss", "input_enhancement"),
         },
     }
 
@@ -110,12 +120,11 @@ def _description(
 
 
 def _warn_if_constant(last_hidden: Array, data: SupervisedData) -> None:
-    if not data.is_stream and data.probe.deviations.any():
-        if not (np.ptp(last_hidden, axis=2) > 1e-6).any():
-            warnings.warn(
-                "The last hidden layer responds alike to all rows, so the predictions "
-                "are constant. Lower learning_rate_init, the sparsity penalties or "
-                "weight_sparsity.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
+    rows_differ = not data.is_stream and data.probe.deviations.any()
+    if rows_differ and not (np.ptp(last_hidden, axis=2) > 1e-6).any():
+        warnings.warn(
+            "The last hidden layer responds alike to all rows, so the predictions are "
+            "constant. Lower learning_rate_init, the penalties or weight_sparsity.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )

@@ -14,7 +14,12 @@ from ._core.pretraining import Members, Pretrained, Pretraining
 from ._core.pruning import prune
 from ._core.stack import Coefficients, State
 from ._core.training import Epoch
-from ._network_summary import describe_pretraining, fitted_attributes
+from ._network_summary import (
+    describe_pretraining,
+    fitted_attributes,
+    has_collapsed,
+    has_lost_units,
+)
 from ._progress import Reporter
 from ._stacking import grouped, stacks
 from ._supervised_data import INIT, SupervisedData
@@ -57,7 +62,10 @@ def _train_family(
     ready = []
     for index, group in enumerate(distinct):
         own = pretrained.take(index * n_networks + np.arange(n_networks))
-        if own.diverged.any():
+        is_suspect = "pretrain_learning_rate" in group[0].suspect_rates
+        if own.diverged.any() or (
+            is_suspect and has_lost_units(own.layers, data, None)
+        ):
             rate = group[0].pretraining_coefficients.learning_rate
             for candidate in group:
                 error = divergence_error("Pre-training", "pretrain_learning_rate", rate)
@@ -156,7 +164,7 @@ def _resumed(candidate: Candidate) -> Start:
         hidden_layer_sizes=fitted["hidden"],
         activation=fitted["activation"],
         n_networks=estimator.settings_["n_networks"],
-        **estimator._model["params"],
+        visible_units="bernoulli" if estimator._encoding["is_unit"] else "gaussian",
     )
     return candidate, estimator._resumed_state(), dict(vars(estimator))
 
@@ -188,7 +196,8 @@ def _fine_tune(
     with reporter("fine-tuning", recipe.plan.n_epochs, snapshot) as hook:
         runs = tuner.run(hook)
     for (candidate, _, history), run in zip(starts, runs, strict=True):
-        if run.diverged:
+        is_suspect = "learning_rate_init" in candidate.suspect_rates
+        if run.diverged or (is_suspect and has_collapsed(candidate, run, data)):
             rate = candidate.coefficients.learning_rate
             error = divergence_error("Fine-tuning", "learning_rate_init", rate)
             yield candidate.estimator, error

@@ -35,13 +35,15 @@ def learn_encoding(
     *,
     is_on: bool,
     visible_units: str,
-    with_bins: bool,
-    gain: float,
+    with_bins: bool = False,
+    gain: float = 1.0,
+    limit: float = _defaults.CLIP,
     is_stream: bool,
 ) -> Encoding:
     """Learn the encoding from some ``rows`` of a table.
 
-    ``gain`` multiplies the scaled columns, unless they are intensities in [0, 1].
+    Unless they are mapped to [0, 1], scaled columns are clipped smoothly at ``limit``
+    and multiplied by ``gain``.
     With ``is_stream``, columns that are constant here may still vary later.
     """
     n_columns = table.values.shape[1]
@@ -54,8 +56,9 @@ def learn_encoding(
     sample = _read_sample(
         table.values, rows if is_on else rows[:1], n_stored, is_sparse
     )
+    is_image = is_on and not is_sparse and _holds_pixels(sample, numeric, extent)
     if visible_units == "auto" and is_on:
-        is_unit = not is_sparse and _holds_intensities(sample, numeric, extent)
+        is_unit = is_image or (not is_sparse and _is_binary(sample, numeric, extent))
     elif visible_units == "auto":
         is_unit = extent.low.min() >= 0 and extent.high.max() <= 1
     else:
@@ -71,7 +74,9 @@ def learn_encoding(
         "is_on": is_on,
         "is_unit": bool(is_unit),
         "is_sparse": bool(is_sparse),
+        "is_image": bool(is_image and is_unit),
         "gain": gain,
+        "limit": limit,
         "n_columns": n_columns,
         "numeric": numeric,
         "offset": offset[numeric],
@@ -79,7 +84,7 @@ def learn_encoding(
         "categorical": categorical,
         "categories": categories,
         "flagged": np.flatnonzero(has_missing),
-        **_bins(sample, numeric, offset, scale, n_bins * has_bins),
+        **_bins(sample, numeric, offset, scale, n_bins * has_bins, limit),
     }
 
 
@@ -104,20 +109,28 @@ def _read_sample(
     return values[sample_rows(rows, values.shape[1])]
 
 
-def _holds_intensities(sample: Matrix, numeric: Array, extent: Extent) -> bool:
-    """Say whether the columns are like pixels: many, and often at their lowest."""
+def _is_binary(sample: Matrix, numeric: Array, extent: Extent) -> bool:
+    """Say whether no numeric column has a value between its lowest and its highest."""
+    return not any(
+        ((extent.low[part, None] < rows) & (rows < extent.high[part, None])).any()
+        for part, rows in sorted_columns(sample, numeric)
+    )
+
+
+def _holds_pixels(sample: Matrix, numeric: Array, extent: Extent) -> bool:
+    """Say whether many graded columns share one range, and are often at its floor."""
     varying = numeric[extent.low[numeric] < extent.high[numeric]]
-    if len(varying) < _defaults.MIN_INTENSITY_COLUMNS:
+    if len(varying) < _defaults.MIN_PIXELS:
         return False
-    n_floored = n_graded = 0
-    for columns, ordered in sorted_columns(sample, varying):
-        low, high = extent.low[columns, None], extent.high[columns, None]
-        is_floored = (ordered == low).mean(axis=1) >= 0.1
-        n_floored += is_floored.sum()
-        is_graded = ((low < ordered) & (ordered < high)).any(axis=1)
-        n_graded += (is_graded & is_floored).sum()
-    # Binary columns beside a few measurements are a table, not an image.
-    return n_floored == len(varying) or n_graded >= 0.6 * len(varying)
+    low, high = extent.low[varying].min(), extent.high[varying].max()
+    candidates = varying[extent.high[varying] >= high - 0.02 * (high - low)]
+    if 2 * len(candidates) < len(varying):
+        return False
+    n_pixels = sum(
+        np.sum(((rows == low).mean(1) >= 0.1) & ((low < rows) & (rows < high)).any(1))
+        for _, rows in sorted_columns(sample, candidates)
+    )
+    return bool(2 * n_pixels >= len(varying))
 
 
 def _locations(
@@ -137,9 +150,13 @@ def _locations(
         size = sparse_spread(sample, level)
         numeric = numeric[~is_mostly_zero[numeric] | (offset[numeric] != 0)]
     for columns, ordered in sorted_columns(sample, numeric):
-        if not is_unit:
-            median = quantiles(ordered, 0.5)[:, 0]
-            median = np.where(np.isnan(median), extent.low[columns], median)
+        low = extent.low[columns]
+        bottom, median = quantiles(ordered, np.array([1 - _RANGE_LEVEL, 0.5])).T
+        if is_unit:
+            is_graded = (bottom < median) & ~is_mostly_zero[columns]
+            offset[columns] = np.where(is_graded, bottom, low)
+        else:
+            median = np.where(np.isnan(median), low, median)
             offset[columns] = np.where(is_mostly_zero[columns], 0, median)
         size[columns] = spread(ordered, offset[columns], level)
     # The sample may have missed the few rows in which a column varies.
@@ -148,13 +165,18 @@ def _locations(
 
 
 def _bins(
-    sample: Matrix, numeric: Array, offset: Array, scale: Array, n_bins: int
+    sample: Matrix,
+    numeric: Array,
+    offset: Array,
+    scale: Array,
+    n_bins: int,
+    limit: float,
 ) -> dict[str, Array]:
     """Cut numeric columns at their quantiles, in the units of the scaled column."""
     owners, lows, highs = [np.empty(0, int)], [np.empty(0)], [np.empty(0)]
     for columns, ordered in sorted_columns(sample, numeric if n_bins else numeric[:0]):
         edges = quantiles(ordered, np.linspace(0, 1, n_bins + 1))
-        edges = squash((edges - offset[columns, None]) * scale[columns, None])
+        edges = squash((edges - offset[columns, None]) * scale[columns, None], limit)
         is_bin = np.diff(edges, axis=1) > 1e-4
         # A single bin would repeat the column itself.
         is_bin &= is_bin.sum(axis=1, keepdims=True) > 1
@@ -188,9 +210,15 @@ def check_same_scale(
             reach[some] = spread(theirs, centres[at], 0.5) / size[at]
             own_centres = quantiles(theirs, 0.5)[:, 0]
             breadth[some] = spread(theirs, own_centres, _SPREAD_LEVEL) / size[at]
-    # A few rows may well be outliers, or alike.
-    is_unlike = (reach > 3) | (breadth < 0.05) if others.shape[0] >= 20 else reach > 20
-    if is_unlike.sum() >= max(1, np.isfinite(reach).sum() / 4):
+    reach = reach[np.isfinite(reach)]
+    if not len(reach):
+        return
+    is_unlike = np.mean(reach > 20) >= 0.25
+    # A few rows may well be outliers, or alike, and so may one column such as a time.
+    if others.shape[0] >= 20:
+        is_unlike |= np.sum(reach > 3) >= max(2, len(reach) / 4) or np.median(reach) > 2
+        is_unlike |= np.sum(breadth < 0.05) > max(1, len(reach) / 2)
+    if is_unlike:
         raise ValueError(
             f"{name} is on a very different scale from X. In a Pipeline, earlier "
             f"steps don't transform {name} unless you enable metadata routing and "

@@ -190,7 +190,7 @@ class SparseRBMTransformer(SparseEstimator):
         y : None
             Ignored.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A batch whose weights are all 0 changes nothing.
+            The rows' weights. A later batch whose weights are all 0 changes nothing.
 
         Returns
         -------
@@ -373,7 +373,6 @@ class SparseRBMTransformer(SparseEstimator):
     def _encoding_options(self) -> dict[str, Any]:
         return {
             "visible_units": self.visible_units,
-            "with_bins": False,
             "gain": _defaults.GAUSSIAN_GAIN,
         }
 

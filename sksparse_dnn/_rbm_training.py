@@ -25,6 +25,7 @@ class _Candidate(NamedTuple):
     settings: dict[str, Any]
     recipe: StackedRBMs
     coefficients: Coefficients
+    resumption: dict[str, Any]
 
 
 def train_rbms(
@@ -55,19 +56,16 @@ def train_rbms(
 
 
 def _resolve(estimator: Any, inputs: Inputs, seed: int, is_stream: bool) -> _Candidate:
-    source, is_unit = inputs.source, inputs.encoding["is_unit"]
-    n_rows = max(source.n_rows, _defaults.STREAM_ROWS * is_stream)
-    shape = _defaults.Shape(n_rows, 0, source.width, 0, is_unit, source.is_sparse)
+    shape = inputs.shape(is_stream)
     settings = _defaults.rbm_settings(estimator.get_params(deep=False), shape)
-    schedule, n_epochs = estimator.learning_rate, settings["max_iter"]
-    if is_stream:
-        schedule, n_epochs = "stream" if schedule == "cosine" else schedule, 1
+    schedule = estimator._schedule(is_stream)
+    n_epochs = 1 if is_stream else settings["max_iter"]
     momentum, batch_size = float(estimator.momentum), int(settings["batch_size"])
     recipe = StackedRBMs(
         (int(estimator.n_components),),
         "logistic",
         Plan(estimator.solver, momentum, schedule, batch_size, n_epochs, (seed,)),
-        not is_unit,
+        not shape.is_unit,
         estimator.cd_steps,
         bool(estimator.persistent),
     )
@@ -77,7 +75,9 @@ def _resolve(estimator: Any, inputs: Inputs, seed: int, is_stream: bool) -> _Can
         estimator.lambda_l1,
         weight_l2=estimator.lambda_decay,
     )
-    return _Candidate(estimator, settings, recipe, coefficients)
+    return _Candidate(
+        estimator, settings, recipe, coefficients, estimator._resumption(is_stream)
+    )
 
 
 def _train_stack(
@@ -148,6 +148,6 @@ def _attributes(
             "state": {k: v for k, v in vars(state).items() if k != "parameters"},
             "scored": scored,
             "seed": recipe.plan.seed[0],
-            "solver": recipe.plan.solver,
+            **candidate.resumption,
         },
     }

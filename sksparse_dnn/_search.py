@@ -27,6 +27,8 @@ class SparsitySearchCV(GridSearchParts):
 
     With an integer ``random_state`` on the estimator, the scores are those of
     :class:`~sklearn.model_selection.GridSearchCV`, exactly so on one BLAS thread.
+    Callbacks set on the search see its jobs and the refit. To watch each candidate's
+    epochs, set them on the estimator; candidates are then fitted one at a time.
 
     Parameters
     ----------
@@ -140,7 +142,7 @@ class SparsitySearchCV(GridSearchParts):
 
         # Work on a copy, so that a refit that fails leaves this search as it was.
         done = object.__new__(type(self))
-        vars(done).update({k: v for k, v in vars(self).items() if not k.endswith("_")})
+        done.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
         done.n_splits_ = len(splits)
         sparsity = np.reshape(
             [each["sparsity"] for each in outcomes], (-1, len(splits))
@@ -152,7 +154,7 @@ class SparsitySearchCV(GridSearchParts):
         done._choose(results)
         if self.refit:
             done._refit(X, y, routed.estimator.fit, task)
-        self.__dict__ = vars(done)
+        self.__dict__ = done.__dict__
         task.end()
         return self
 
@@ -179,8 +181,8 @@ class SparsitySearchCV(GridSearchParts):
         """
         if f"mean_test_{metric}" not in cv_results:
             raise ValueError(
-                f"cv_results has no metric {metric!r}. Name one of the search's, with "
-                "functools.partial(SparsitySearchCV.sparsest_within_one_se, metric=...)."
+                f"cv_results has no metric {metric!r}. Name one of the search's, as in "
+                "functools.partial(sparsest_within_one_se, metric='accuracy')."
             )
         means = cv_results[f"mean_test_{metric}"]
         best = int(np.nanargmax(means))

@@ -1,6 +1,7 @@
 """Fitting many candidates on the same rows, with shared work done once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import partial
 from typing import Any
@@ -26,10 +27,11 @@ def fit_candidates(
     params: dict[str, Any],
 ) -> Iterator[Fitted]:
     """Yield each candidate's model, in any order, and keep none of them."""
-    models = {
-        index: clone(estimator).set_params(**clone(candidate, safe=False))
-        for index, candidate in enumerate(candidates)
-    }
+
+    def build(index: int) -> Any:
+        return clone(estimator).set_params(**clone(candidates[index], safe=False))
+
+    models = {index: build(index) for index in range(len(candidates))}
     varied = {name for candidate in candidates for name in candidate}
     positions = {index: _shared_step(models[index], varied) for index in models}
 
@@ -53,13 +55,17 @@ def fit_candidates(
 
     for indices in grouped(models, upstream):
         group, position = {i: models.pop(i) for i in indices}, positions[indices[0]]
-        if position is None:
-            fit = partial(_fit_alone, group, X, y, params)
-        elif isinstance(group[indices[0]], Pipeline):
-            fit = partial(_fit_pipelines, group, position, X, y, params)
-        else:
-            fit = partial(_fit_estimators, group, X, y, params)
-        yield from _with_errors(fit, indices)
+        waiting = set(indices)
+        if position is not None:
+            is_pipeline = isinstance(group[indices[0]], Pipeline)
+            fit = partial(_fit_pipelines, position) if is_pipeline else _fit_estimators
+            # Only fitting the rest one by one can tell whose fault an error is.
+            with suppress(Exception):
+                for index, model in fit(group, X, y, params):
+                    waiting.remove(index)
+                    yield index, model
+        for index in sorted(waiting):
+            yield index, _fit_alone(build(index), X, y, params)
 
 
 def _shared_step(model: Any, varied: set[str]) -> int | None:
@@ -75,26 +81,12 @@ def _shared_step(model: Any, varied: set[str]) -> int | None:
     return max(swept or ours, default=None)
 
 
-def _with_errors(
-    fit: Callable[[], Iterator[Fitted]], indices: list[int]
-) -> Iterator[Fitted]:
-    """Give an error in shared work to each candidate that was still waiting for it."""
-    waiting = set(indices)
+def _fit_alone(model: Any, X: Any, y: Any, params: dict[str, Any]) -> Any:
     try:
-        for index, model in fit():
-            waiting.remove(index)
-            yield index, model
-    except Exception as error:
-        for index in sorted(waiting):
-            yield index, error
-
-
-def _fit_alone(
-    models: dict[int, Any], X: Any, y: Any, params: dict[str, Any]
-) -> Iterator[Fitted]:
-    for index, model in models.items():
         model.fit(*((X,) if y is None else (X, y)), **params)
-        yield index, model
+    except Exception as error:
+        return error
+    return model
 
 
 def _fit_estimators(
@@ -102,15 +94,10 @@ def _fit_estimators(
 ) -> Iterator[Fitted]:
     valid, index_of = [], {}
     for index, estimator in estimators.items():
-        try:
+        with suppress(ValueError):
             validate_params(estimator)
-        except ValueError as error:
-            yield index, error
-        else:
             valid.append(estimator)
             index_of[id(estimator)] = index
-    if not valid:
-        return
     with np.errstate(all="ignore"):
         outcomes = valid[0]._train(valid, X, y, Reporter(), **params)
     while True:
@@ -127,8 +114,8 @@ def _fit_estimators(
 
 
 def _fit_pipelines(
-    pipelines: dict[int, Pipeline],
     position: int,
+    pipelines: dict[int, Pipeline],
     X: Any,
     y: Any,
     params: dict[str, Any],
@@ -139,8 +126,10 @@ def _fit_pipelines(
     X = head.fit(range(position), X, y)
     own_params = head.params_of(position)["fit"]
     estimators = {index: pipeline[position] for index, pipeline in pipelines.items()}
-
-    def finish(index: int, fitted: Any) -> Iterator[Fitted]:
+    for index, fitted in _fit_estimators(estimators, X, y, own_params):
+        if isinstance(fitted, Exception):
+            yield index, fitted
+            continue
         pipeline = copy(pipelines.pop(index))
         (name, _), *tail = pipeline.steps[position:]
         pipeline.steps = [*first.steps[:position], (name, fitted), *tail]
@@ -148,9 +137,3 @@ def _fit_pipelines(
             rest = range(position + 1, len(pipeline))
             PipelineSteps(pipeline, params).fit(rest, fitted.transform(X), y)
         yield index, pipeline
-
-    for index, fitted in _fit_estimators(estimators, X, y, own_params):
-        if isinstance(fitted, Exception):
-            yield index, fitted
-        else:
-            yield from _with_errors(partial(finish, index, fitted), [index])

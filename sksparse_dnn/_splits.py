@@ -9,6 +9,7 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from ._core.arrays import Array
+from ._table import refuse_missing
 
 #: The rows to train on and the rows to hold out.
 Split = tuple[Array, Array]
@@ -26,6 +27,7 @@ def read_groups(groups: Any, y: Array) -> Array | None:
     if groups is None:
         return None
     check_consistent_length(y, groups)
+    refuse_missing(groups, "groups has missing values.")
     return column_or_1d(groups, input_name="groups")
 
 

@@ -46,7 +46,7 @@ class SRSDNNClassifier(_SRSDNN, NetworkClassifier):
         The number of units in each hidden layer.
     activation : {"relu", "logistic", "tanh"}, default="relu"
         The hidden units. The paper uses "logistic".
-    rho : float, default=0.1
+    rho : float, default=0.05
         ρ, the mean activity that the KL penalty draws each unit to.
     lambda_decay : float, default=1e-4
         λ1, the coefficient of half the squared norm of an RBM's weights.
@@ -54,9 +54,9 @@ class SRSDNNClassifier(_SRSDNN, NetworkClassifier):
         λ2, the coefficient of the KL penalty in pre-training.
     lambda_l1 : float, default=1e-4
         λ3, the coefficient of the L1 penalty in pre-training.
-    tau_kl : float, default=1e-3
+    tau_kl : float, default=2e-3
         τ1, the coefficient of the KL penalty in fine-tuning.
-    tau_l1 : float, default=1e-3
+    tau_l1 : float, default=5e-4
         τ2, the coefficient of the L1 penalty in fine-tuning. From about 0.03 it
         silences rectified units.
     l1_target : {"responses", "weights"}, default="responses"
@@ -207,12 +207,12 @@ class SRSDNNClassifier(_SRSDNN, NetworkClassifier):
         hidden_layer_sizes: Any = "auto",
         *,
         activation: str = "relu",
-        rho: float = 0.1,
+        rho: float = 0.05,
         lambda_decay: float = 1e-4,
         lambda_kl: float = 0.1,
         lambda_l1: float = 1e-4,
-        tau_kl: float = 1e-3,
-        tau_l1: float = 1e-3,
+        tau_kl: float = 2e-3,
+        tau_l1: float = 5e-4,
         l1_target: str = "responses",
         visible_units: str = "auto",
         cd_steps: int = 1,
@@ -266,7 +266,7 @@ class SRSDNNRegressor(_SRSDNN, NetworkRegressor):
         The number of units in each hidden layer.
     activation : {"relu", "logistic", "tanh"}, default="relu"
         The hidden units. The paper uses "logistic".
-    rho : float, default=0.1
+    rho : float, default=0.05
         ρ, the mean activity that the KL penalty draws each unit to.
     lambda_decay : float, default=1e-4
         λ1, the coefficient of half the squared norm of an RBM's weights.
@@ -274,9 +274,9 @@ class SRSDNNRegressor(_SRSDNN, NetworkRegressor):
         λ2, the coefficient of the KL penalty in pre-training.
     lambda_l1 : float, default=1e-4
         λ3, the coefficient of the L1 penalty in pre-training.
-    tau_kl : float, default=1e-3
+    tau_kl : float, default=2e-3
         τ1, the coefficient of the KL penalty in fine-tuning.
-    tau_l1 : float, default=1e-3
+    tau_l1 : float, default=5e-4
         τ2, the coefficient of the L1 penalty in fine-tuning. From about 0.03 it
         silences rectified units.
     l1_target : {"responses", "weights"}, default="responses"
@@ -423,12 +423,12 @@ class SRSDNNRegressor(_SRSDNN, NetworkRegressor):
         hidden_layer_sizes: Any = "auto",
         *,
         activation: str = "relu",
-        rho: float = 0.1,
+        rho: float = 0.05,
         lambda_decay: float = 1e-4,
         lambda_kl: float = 0.1,
         lambda_l1: float = 1e-4,
-        tau_kl: float = 1e-3,
-        tau_l1: float = 1e-3,
+        tau_kl: float = 2e-3,
+        tau_l1: float = 5e-4,
         l1_target: str = "responses",
         visible_units: str = "auto",
         cd_steps: int = 1,

@@ -60,6 +60,11 @@ class SupervisedData:
         self._groups = _splits.read_groups(groups, self._y)
         self.seed = estimator._model["seed"] if resume else estimator._draw_seed()
         self.outputs = estimator._model["outputs"] if resume else self._learn(classes)
+        if resume and not self._classifies and not self.outputs["scale"].all():
+            # A target that has been constant so far gets its scale now.
+            old, new = self.outputs["scale"], self._learn(None)["scale"]
+            if old.shape == new.shape:
+                self.outputs = self.outputs | {"scale": np.where(old > 0, old, new)}
         self.targets = self._targets_of(self._y[self.inputs.rows], "y", count=True)
         self._unlabeled_table = self.unlabeled = self._own_holdout = None
         if X_unlabeled is not None:
@@ -96,15 +101,10 @@ class SupervisedData:
     @cached_property
     def shape(self) -> _defaults.Shape:
         """What the "auto" values are chosen from."""
-        source = self.inputs.source
-        return _defaults.Shape(
-            max(source.n_rows, _defaults.STREAM_ROWS * self.is_stream),
-            self.unlabeled.n_rows if self.unlabeled else 0,
-            source.width,
-            self.targets.n_outputs,
-            self.inputs.encoding["is_unit"],
-            source.is_sparse,
-            self._classifies,
+        return self.inputs.shape(self.is_stream)._replace(
+            n_unlabeled=self.unlabeled.n_rows if self.unlabeled else 0,
+            n_outputs=self.targets.n_outputs,
+            classifies=self._classifies,
         )
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import repeat
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from ._core.arrays import Array, Matrix, dense
 from ._sklearn import is_frame, take_column
 
 #: Rarer categories, and any beyond this many, share the bucket of unseen ones.
-MAX_CATEGORIES = 255
+MAX_CATEGORIES = 1000
 MIN_CATEGORY_ROWS = 2
 #: The codes that stand for no category.
 OTHER, MISSING = -1, -2
@@ -42,7 +41,7 @@ def as_container(X: Any, name: str = "X") -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiub":
         return X
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         # NumPy would turn the numbers beside a string into strings too.
         X = np.asarray(X, dtype=object)
@@ -57,8 +56,6 @@ def categorical_columns(X: Any, requested: Any) -> list[int]:
     n_columns = X.shape[1]
     names = list(X.columns) if is_frame(X) else []
     columns = set()
-    if is_frame(X) and not _is_all_numeric(X):
-        columns = {i for i, dtype in enumerate(X.dtypes) if _holds_labels(X, i, dtype)}
     requested = np.asarray([] if requested is None else requested)
     if requested.dtype.kind == "b" and requested.shape == (n_columns,):
         requested = np.flatnonzero(requested)
@@ -73,6 +70,9 @@ def categorical_columns(X: Any, requested: Any) -> list[int]:
                 f"Give column names of a DataFrame, positions below {n_columns}, or "
                 f"a boolean mask of length {n_columns}."
             )
+    if is_frame(X) and not _is_all_numeric(X):
+        others = [(i, dtype) for i, dtype in enumerate(X.dtypes) if i not in columns]
+        columns |= {i for i, dtype in others if _holds_labels(X, i, dtype)}
     return sorted(columns)
 
 
@@ -80,19 +80,12 @@ def learn_categories(X: Any, columns: Sequence[int], rows: Array | None) -> list
     """Return the frequent categories of each of the columns, most frequent first."""
     learned = []
     for column in columns:
-        labels = _labels(X, column)
-        counts = Counter(labels if rows is None else map(labels.__getitem__, rows))
-        frequent = [
-            label.item() if isinstance(label, np.generic) else label
-            for label, count in counts.items()
-            if count >= MIN_CATEGORY_ROWS and not _is_missing(label)
-        ]
-        for label in frequent:
-            if not isinstance(label, str | int | float):
-                raise TypeError(
-                    f"Column {_column_name(X, column)!r} holds a category of type "
-                    f"{type(label).__name__}. Categories must be strings or numbers."
-                )
+        labels, counts = _labels(X, column), Counter[Any]()
+        kept = labels if rows is None else map(labels.__getitem__, rows)
+        for label, count in Counter(kept).items():
+            counts[_category(label)] += count
+        del counts[None]
+        frequent = [label for label, n in counts.items() if n >= MIN_CATEGORY_ROWS]
         # Ties go by value, so that the order of the rows doesn't matter.
         frequent.sort(key=lambda label: (-counts[label], isinstance(label, str), label))
         learned.append(frequent[:MAX_CATEGORIES])
@@ -104,11 +97,11 @@ def read_table(X: Any, columns: Sequence[int], categories: Sequence[Any]) -> Tab
     codes = np.empty((X.shape[0], len(columns)), np.int16)
     for index, (column, known) in enumerate(zip(columns, categories, strict=True)):
         labels = _labels(X, column)
-        code_of = {label: code for code, label in enumerate(known)}
-        if labels and known:
-            _check_same_kind(X, column, known, set(labels))
-        code_of.update({label: MISSING for label in set(labels) if _is_missing(label)})
-        codes[:, index] = np.fromiter(map(code_of.get, labels, repeat(OTHER)), np.int16)
+        category_of = {label: _category(label) for label in set(labels)}
+        _check_same_kind(X, column, known, {*category_of.values()} - {None})
+        number_of = {None: MISSING} | {label: n for n, label in enumerate(known)}
+        code_of = {k: number_of.get(v, OTHER) for k, v in category_of.items()}
+        codes[:, index] = np.fromiter(map(code_of.get, labels), np.int16)
     if not is_frame(X) and X.dtype.kind in "fiub":
         return Table(X, codes)
     if is_frame(X) and _is_all_numeric(X):
@@ -119,6 +112,15 @@ def read_table(X: Any, columns: Sequence[int], categories: Sequence[Any]) -> Tab
     for column in set(range(X.shape[1])).difference(columns):
         values[:, column] = _numbers(X, column)
     return Table(values, codes)
+
+
+def refuse_missing(values: Any, message: str) -> None:
+    """Raise if a vector of labels has a gap, before NumPy makes a label of it."""
+    dtype = getattr(values, "dtype", None)
+    if getattr(dtype, "kind", "O") == "O" or not isinstance(dtype, np.dtype):
+        labels = np.asarray(values, dtype=object)
+        if labels.ndim == 1 and any(map(is_missing, labels.tolist())):
+            raise ValueError(message)
 
 
 def output_dtype(X: Any) -> str:
@@ -150,9 +152,44 @@ def _column_name(X: Any, column: int) -> Any:
 
 def _holds_labels(X: Any, column: int, dtype: Any) -> bool:
     name = str(dtype).lower()
-    if name == "object":
-        return any(isinstance(label, str) for label in _labels(X, column))
-    return name.startswith(("categor", "enum", "str", "large_str", "dictionary"))
+    if name.startswith(("categor", "enum", "dictionary")):
+        return True
+    if name not in ("object", "str") and not name.startswith(("string", "large_str")):
+        return False
+    labels = _labels(X, column)
+    if name == "object" and not any(isinstance(label, str) for label in labels):
+        return False
+    distinct = list(set(labels[:2000]))
+    words = [label for label in distinct if not _is_number(label)]
+    is_varied = len(distinct) > max(20, len(labels[:2000]) // 4)
+    if is_varied and len(words) < 0.1 * len(distinct):
+        stray = f", and {words[0]!r}" if words else ""
+        raise ValueError(
+            f"Column {_column_name(X, column)!r} holds many different numbers as text"
+            f"{stray}. Convert it to numbers, drop it, or if they really are "
+            "categories, name it in categorical_features."
+        )
+    return True
+
+
+def _is_number(label: Any) -> bool:
+    try:
+        float("nan" if is_missing(label) else label)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def _category(label: Any) -> Any:
+    """Return the plain value by which a label is matched, or None if it is missing."""
+    if is_missing(label):
+        return None
+    if isinstance(label, np.number | np.bool_):
+        label = label.item()
+    if isinstance(label, float) and not label.is_integer():
+        # The same category may come in either precision.
+        return float(str(np.float32(label)))
+    return label if isinstance(label, int | float) else str(label)
 
 
 def _labels(X: Any, column: int) -> list[Any]:
@@ -161,7 +198,8 @@ def _labels(X: Any, column: int) -> list[Any]:
     return dense(X[:, [column]])[:, 0].tolist()
 
 
-def _is_missing(label: Any) -> bool:
+def is_missing(label: Any) -> bool:
+    """Say whether a value is None, NaN or pandas.NA."""
     # pandas.NA can't be compared, and pandas may not be installed.
     return label is None or type(label).__name__ == "NAType" or label != label
 
@@ -169,8 +207,8 @@ def _is_missing(label: Any) -> bool:
 def _check_same_kind(X: Any, column: int, known: list[Any], labels: set[Any]) -> None:
     """Refuse numbers for strings, or the reverse: all of them would count as unseen."""
     were_text = {isinstance(label, str) for label in known}
-    are_text = {isinstance(label, str) for label in labels if not _is_missing(label)}
-    if are_text and were_text.isdisjoint(are_text):
+    are_text = {isinstance(label, str) for label in labels}
+    if were_text and are_text and were_text.isdisjoint(are_text):
         then, now = ("strings", "numbers")[:: 1 if True in were_text else -1]
         raise ValueError(
             f"The categories of column {_column_name(X, column)!r} were {then} "
@@ -185,7 +223,7 @@ def _numbers(X: Any, column: int) -> Array:
     values = np.asarray(series)
     if values.dtype.kind in "fiub" and not is_time:
         return values
-    labels = [np.nan if _is_missing(label) else label for label in values.tolist()]
+    labels = [np.nan if is_missing(label) else label for label in values.tolist()]
     odd = next((label for label in labels if not isinstance(label, Real)), 0)
     if is_time or type(odd).__name__.lower().startswith(_TIMES):
         raise TypeError(

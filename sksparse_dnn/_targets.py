@@ -10,6 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 
 from ._core.arrays import Array, dense
 from ._core.network import Targets
+from ._table import refuse_missing
 
 #: Plain data on the outputs: their "loss", and "classes" or "offset" and "scale".
 Outputs: TypeAlias = dict[str, Any]
@@ -25,6 +26,7 @@ def _check_length(y: Array, n_rows: int, name: str) -> None:
 
 def read_labels(y: Any, n_rows: int, name: str = "y") -> Array:
     """Return one label per row, or a matrix of 0 and 1 for several."""
+    refuse_missing(y, f"{name} has missing labels. Pass such rows as X_unlabeled.")
     y = dense(
         check_array(
             y, accept_sparse="csr", ensure_2d=False, dtype=None, input_name=name
@@ -40,10 +42,6 @@ def read_labels(y: Any, n_rows: int, name: str = "y") -> Array:
         return y
     y = column_or_1d(y, warn=True)
     if y.dtype.kind not in "iubU":
-        if y.dtype == object and any(label is None for label in y):
-            raise ValueError(
-                f"{name} has missing labels. Pass such rows as X_unlabeled."
-            )
         check_classification_targets(y)
     return y
 
@@ -93,7 +91,7 @@ def counted(outputs: Outputs, targets: Targets, weights: Array | None) -> Output
     values = targets.values
     weights = np.ones(len(values)) if weights is None else weights.astype(float)
     if values.ndim == 1:
-        present = np.bincount(values, weights, minlength=targets.n_outputs)
+        present: Array = np.bincount(values, weights, minlength=targets.n_outputs)
     else:
         present = weights @ values
     added = np.stack([weights.sum() - present, present])
@@ -109,8 +107,6 @@ def class_weights(outputs: Outputs, targets: Targets, class_weight: Any) -> Arra
     if class_weight == "balanced":
         per_class = 1 / np.where(counts > 0, counts, counts.max() + 1)
     else:
-        if strangers := set(class_weight).difference(classes.tolist()):
-            raise ValueError(f"class_weight names {strangers}, which y doesn't hold.")
         per_class = compute_class_weight(class_weight, classes=classes, y=classes)
         if not (
             np.isfinite(per_class).all() and per_class.min() >= 0 < per_class.max()

@@ -23,7 +23,8 @@ from sksparse_dnn._core.optimizers import Optimizer
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 @pytest.mark.parametrize("parameter", ["learning_rate_init", "pretrain_learning_rate"])
 @pytest.mark.parametrize(
-    "solver, rate", [("adam", 1), ("adam", 1e3), ("sgd", 30), ("sgd", 1e9)]
+    "solver, rate",
+    [("adam", 0.5), ("adam", 1), ("adam", 1e3), ("sgd", 3), ("sgd", 30), ("sgd", 1e9)],
 )
 @pytest.mark.parametrize("activation", ["relu", "logistic"])
 def test_a_wild_rate_is_named_or_survived(

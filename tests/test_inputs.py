@@ -173,9 +173,10 @@ def test_rare_and_unseen_categories_share_a_bucket():
 
 
 def test_a_column_of_many_strings_has_bounded_width():
-    X = pd.DataFrame({"id": np.repeat(np.arange(3000), 2).astype(str)})
+    X = pd.DataFrame({"id": [f"row {i // 2}" for i in range(6000)]})
     assert (
-        len(small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_) == 255
+        len(small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_)
+        == 1000
     )
 
 
@@ -240,3 +241,31 @@ def test_bad_input_names_its_cause(kind, wine):
         small(kind).fit(bad["infinity"], y)
     with pytest.raises(ValueError, match="categorical_features holds 13"):
         small(kind, categorical_features=[13]).fit(X, y)
+
+
+def test_numbers_held_as_text_are_refused_unless_named_categorical():
+    X, y = frame()
+    X["size"] = ["?", *X["size"][1:].astype(str)]
+    with pytest.raises(ValueError, match=r"'size' holds many different numbers.*'\?'"):
+        small().fit(X, y)
+    assert (
+        "size"
+        not in small(categorical_features=["size"]).fit(X, y).encoded_feature_names_
+    )
+
+
+def test_intervals_and_floats_of_either_precision_are_categories():
+    X, _ = frame()
+    X = pd.DataFrame({"band": pd.cut(X["size"], 3), "dose": X["code"] / 10})
+    model = small(categorical_features=["dose"]).fit(X, X["dose"] == 0.3)
+    assert_array_equal(model.predict(X.astype({"dose": "float32"})), X["dose"] == 0.3)
+    assert len(model.encoded_feature_names_) == 8
+
+
+@pytest.mark.parametrize("units", ["auto", "bernoulli"])
+def test_an_outlier_among_counts_does_not_erase_a_column(units):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.poisson(1, (800, 59)), rng.normal(100, 1, 800)]
+    y, X[0, -1] = X[:, -1] > 100, 0
+    model = SRSDNNClassifier(visible_units=units, n_networks=1, random_state=0)
+    assert model.fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.93

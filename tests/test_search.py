@@ -250,3 +250,10 @@ def test_scikit_learns_own_searches(wine, tmp_path):
         model, *wine, param_name="tau_l1", param_range=[0, 1e-3], cv=CV
     )
     assert scores.min() > 0.85
+
+
+def test_a_failure_in_shared_work_is_blamed_on_its_owner(wine):
+    fit, grid = {"net__groups": np.zeros(178)}, {"net__early_stopping": [True, False]}
+    pipeline = Pipeline([("net", small())])
+    with pytest.warns(FitFailedWarning, match="2 fits failed"):
+        compare(pipeline, grid, *wine, fit, error_score=-9)

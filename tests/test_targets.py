@@ -1,4 +1,7 @@
+from functools import partial
+
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, REGRESSORS, output, small
 from numpy.testing import assert_allclose, assert_array_equal
@@ -107,3 +110,32 @@ def test_poisson_recovers_a_rate():
 def test_bad_labels_name_their_cause(y, cause, wine):
     with pytest.raises(ValueError, match=cause):
         small().fit(wine[0], y)
+
+
+@pytest.mark.parametrize(
+    "container", [list, pd.Series, partial(pd.Series, dtype="string")]
+)
+def test_gaps_in_labels_and_groups_are_named(container, wine):
+    gappy = container(["a", "b", *[np.nan] * 176])
+    with pytest.raises(ValueError, match="y has missing labels"):
+        small().fit(wine[0], gappy)
+    with pytest.raises(ValueError, match="groups has missing"):
+        small().fit(*wine, groups=gappy)
+
+
+def test_class_weight_may_name_a_class_that_a_fold_lacks(cancer):
+    extra, exact = (small(class_weight={0: 1, 1: 2, **more}) for more in ({2: 5}, {}))
+    assert extra.fit(*cancer).loss_curve_ == exact.fit(*cancer).loss_curve_
+
+
+def test_a_regressor_follows_a_column_into_its_tail():
+    X = np.random.default_rng(0).lognormal(size=(2000, 3))
+    y = 3 * X[:, 0] + X[:, 1]
+    model = SRSDNNRegressor(n_networks=1, random_state=0).fit(X[:1000], y[:1000])
+    assert model.score(X[1000:], y[1000:]) > 0.97
+
+
+def test_a_target_that_was_constant_can_start_to_vary(wine):
+    X, y = wine
+    model = small(SRSDNNRegressor, warm_start=True, max_iter=20).fit(X, 0 * y)
+    assert model.fit(X, y).score(X, y) > 0.8

@@ -241,3 +241,25 @@ def test_pretrained_layers_are_reused_for_new_labels(donor, digits):
         clone(SRSDNNClassifier(pretrained=donor)).fit(X, y)
     with pytest.raises(ValueError, match="hidden_layer_sizes"):
         model.set_params(hidden_layer_sizes=(5,)).fit(X, y)
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 200])
+def test_partial_fit_keeps_what_a_fit_has_learned(n_rows, digits):
+    X, y = digits
+    model = SRSDNNClassifier(n_networks=1, random_state=0).fit(X[:500], y[:500])
+    before = model.score(X[500:], y[500:])
+    for rows in np.random.default_rng(0).integers(500, size=(20, n_rows)):
+        model.partial_fit(X[rows], y[rows])
+    assert model.score(X[500:], y[500:]) > before - 0.02
+
+
+def test_later_rows_of_a_time_series_are_a_valid_x_val():
+    X = np.c_[np.arange(1000), np.random.default_rng(0).normal(size=(1000, 2))]
+    y = X[:, 1] > 0
+    model = small().fit(X[:960], y[:960], X_val=X[960:], y_val=y[960:])
+    assert max(model.validation_scores_) > 0.9
+
+
+def test_the_splitter_is_unused_without_early_stopping(wine):
+    model = small(early_stopping=False, validation=GroupKFold(30), n_networks="auto")
+    assert model.fit(*wine).settings_["n_networks"] < 30

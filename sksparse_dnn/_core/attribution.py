@@ -43,10 +43,10 @@ def make_probe(
     leader = first[group]
     if source.is_sparse:
         # A sample would miss most columns, so take their spread from all rows.
-        mean, square = sum(
-            np.array([block.sum(axis=0), block.power(2).sum(axis=0)], float)
-            for _, block in source.blocks()
-        ) / np.float64(source.n_rows)
+        mean, square = np.zeros((2, source.width))
+        for _, block in source.blocks():
+            mean += block.sum(axis=0) / source.n_rows
+            square += block.power(2).sum(axis=0) / source.n_rows
         spread = np.sqrt((square - mean**2).clip(0)).astype(x.dtype)
         return Probe(x, spread[:, None], spread * (leader == encoded), membership)
     deviations = (x - x.mean(axis=0)).T

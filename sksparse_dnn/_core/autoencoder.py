@@ -56,10 +56,8 @@ class SemiAutoencoder(Backpropagation):
 
     def evaluate(self, rows: Array, x: Matrix, noise: Noise) -> Array:
         below = [self._frozen.top(x.T)] if self._frozen.biases else []
-        if below and self._enhancement is None:
-            targets = below[0]
-        else:
-            targets = dense(x).T.copy()
+        reproduces_x = not below or self._enhancement is not None
+        targets = dense(x).T.copy() if reproduces_x else below[0]
         reads_x = not below or self._enhancement == "concatenate"
         shares = self.shares(rows)
         return self.backpropagate(

@@ -150,7 +150,7 @@ class FineTuner:
         recipe, holdouts = self._recipe, self._supervision.holdouts
         members = np.arange(len(epoch.loss)).reshape(-1, recipe.n_networks)
         losses = epoch.loss[members].mean(axis=1)
-        diverged = epoch.diverged[members].any(axis=1)
+        diverged = np.any(epoch.diverged[members], axis=1)
         if self._average is not None:
             if (mask := self._state.mask) is not None:
                 self._average[:, : mask.shape[1]] *= mask

@@ -26,6 +26,9 @@ def rate_factor(schedule: str, progress: float, step: int) -> float:
         # A stream has no known end to anneal towards.
         warm_up = min(1.0, step / _STREAM_WARM_UP_STEPS)
         return warm_up / (1 + step / _STREAM_HALVING_STEPS)
+    if schedule == "settled stream":
+        # The peak rate would undo what a whole fit has learned.
+        return min(0.1, rate_factor("stream", progress, step))
     if progress < _WARM_UP:
         return progress / _WARM_UP
     return 0.5 * (1 + cos(pi * (progress - _WARM_UP) / (1 - _WARM_UP)))

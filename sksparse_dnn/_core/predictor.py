@@ -13,9 +13,10 @@ from .losses import LOSSES
 Predictor: TypeAlias = dict[str, Any]
 
 #: CSR products beat BLAS below this share of non-zero weights ...
-_MAX_DENSITY = 0.12
+_MAX_DENSITY = 0.15
 #: ... once a call has this many multiplications to save.
 _MIN_WORK = 2**23
+_CSR_ROWS = 128
 
 
 def build_predictor(layers: Layers) -> Predictor:
@@ -92,7 +93,14 @@ def mean_output(
 
     With ``only_ranks``, just the order of each row's outputs has to be right.
     """
-    outputs = np.concatenate([network.scores(x.T) for network in networks])
+    if isinstance(networks[0].weights[0][0], np.ndarray) and len(networks) == 1:
+        outputs = networks[0].scores(x.T)
+    else:
+        # A CSR product reads its input transposed and many times, so keep it in cache.
+        parts = (x[i : i + _CSR_ROWS].T.copy() for i in range(0, len(x), _CSR_ROWS))
+        outputs = np.dstack(
+            [np.vstack([n.scores(part) for n in networks]) for part in parts]
+        )
     if len(outputs) > 1 or not only_ranks:
         LOSSES[loss].link(outputs)
     return (outputs[0] if len(outputs) == 1 else outputs.mean(axis=0)).T

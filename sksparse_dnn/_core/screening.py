@@ -9,7 +9,7 @@ from .fine_tuning import Supervision
 
 _MAX_ROWS, _MAX_VALUES = 8192, 2**22
 #: A column counts as relevant if this many useless ones would look as good by chance.
-_CHANCE_COLUMNS = 0.2
+_CHANCE_COLUMNS, _WIDE_CHANCE_COLUMNS = 0.2, 10.0
 #: The other columns start with this much input in all, relative to the relevant ones.
 _OTHERS_SHARE = 0.1
 
@@ -23,12 +23,15 @@ def initial_log_scales(supervision: Supervision) -> Array:
     """
     p_values = _p_values(supervision)
     n_columns = p_values.shape[1]
-    relevance = 1 / (1 + p_values * n_columns / _CHANCE_COLUMNS)
+    # Too many columns for the rows have to be narrowed down, even on weak evidence.
+    is_wide = n_columns > supervision.source.n_rows
+    n_chance = _WIDE_CHANCE_COLUMNS if is_wide else _CHANCE_COLUMNS
+    relevance = 1 / (1 + p_values * n_columns / n_chance)
     total = relevance.sum(axis=1, keepdims=True)
     floor = _OTHERS_SHARE * total / (n_columns - total + 1e-9)
-    # Without one clear finding, all columns start alike.
+    # Otherwise, without one clear finding, all columns start alike.
     strongest = p_values.min(axis=1, keepdims=True) * n_columns
-    floor = np.where(strongest < 0.01, floor.clip(0, 1), 1)
+    floor = np.where(is_wide | (strongest < 0.01), floor.clip(0, 1), 1)
     variance = relevance + (1 - relevance) * floor
     return np.log(variance) / (2 * SCALE_SPEED)
 

@@ -1,0 +1,135 @@
+"""What exact zeros cost in accuracy, and what they save in time and size."""
+
+import pickle
+from copy import deepcopy
+from functools import partial
+
+import numpy as np
+from common import main, mnist, race, report
+from joblib import Parallel, delayed
+from suite import SUITE, evaluate_all, overall_error
+from threadpoolctl import threadpool_limits
+
+from sksparse_dnn import SRSDNNClassifier
+from sksparse_dnn._core.architecture import Architecture
+
+SHARES = (0.9, 0.95, 0.98)
+
+
+def network(**params):
+    return SRSDNNClassifier(
+        (300, 100), **{"n_networks": 1, "random_state": 0, **params}
+    )
+
+
+def _zeros(model):
+    return np.mean(np.concatenate([w.ravel() == 0 for w in model.coefs_[:-1]]))
+
+
+def _cut(model, share):
+    """Keep the largest hidden weights of a fitted model, in one shot.
+
+    The estimators only prune gradually, so this baseline edits the fitted state.
+    """
+    model, state = (copy := deepcopy(model)), copy._model["state"]
+    n_weights = Architecture(**model._model["architecture"]).n_hidden_weights
+    sizes = np.abs(state["parameters"][:, :n_weights])
+    state["mask"] = (sizes > np.quantile(sizes, share)).astype(np.float32)
+    for name in ("parameters", "first_moment", "second_moment"):
+        state[name][:, :n_weights] *= state["mask"]
+    model._model["weight_sparsity"] = share
+    return model.set_params(weight_sparsity=share, warm_start=True)
+
+
+def _gradual(share):
+    X, y, X_test, y_test = mnist()
+    return 100 * network(weight_sparsity=share).fit(X, y).score(X_test, y_test)
+
+
+def _cut_and_retrained(**params):
+    X, y, X_test, y_test = mnist()
+    dense = network(**params).fit(X, y)
+    retrained = (
+        _cut(dense, s).set_params(
+            max_iter=8, tau_l1=network().tau_l1, l1_target="responses"
+        )
+        for s in SHARES
+    )
+    return [100 * model.fit(X, y).score(X_test, y_test) for model in retrained]
+
+
+def _l1(strength):
+    X, y, X_test, y_test = mnist()
+    model = network(l1_target="weights", tau_l1=strength).fit(X, y)
+    return (
+        f"{100 * model.score(X_test, y_test):.2f} at {100 * _zeros(model):.1f}% zeros"
+    )
+
+
+def accuracy():
+    """MNIST accuracy of 784-300-100-10; one seed."""
+    jobs = [delayed(_cut_and_retrained)()]
+    jobs += [delayed(_gradual)(share) for share in (0.0, *SHARES)]
+    jobs += [delayed(_l1)(strength) for strength in (0.1, 0.2, 0.35)]
+    one_shot, dense, *rest = Parallel(-1, batch_size=1)(jobs)
+    rows = [
+        [f"{share:.0%}", f"{dense:.2f}", f"{ours:.2f}", f"{cut:.2f}", l1]
+        for share, ours, cut, l1 in zip(
+            SHARES, rest[:3], one_shot, rest[3:], strict=True
+        )
+    ]
+    header = [
+        "zeros",
+        "dense",
+        "weight_sparsity",
+        "one shot, then 8 more epochs",
+        "L1 penalty",
+    ]
+    report("pruning", header, rows)
+
+
+def tables():
+    """The suite's error as weights are pruned."""
+    shares = (0.0, 0.9, 0.98)
+    models = [SRSDNNClassifier(weight_sparsity=s, random_state=0) for s in shares]
+    errors = evaluate_all(models, SUITE)[:, :, 0]
+    genes = [SUITE.index(name) for name in ("colon", "leukemia", "prostate_ge")]
+    rows = (
+        [f"{share:.0%}", f"{overall_error(e):.3f}", f"{overall_error(e[genes]):.3f}"]
+        for share, e in zip(shares, errors, strict=True)
+    )
+    report("pruning_tables", ["zeros", "all 20 sets", "the 3 gene sets"], rows)
+
+
+def savings():
+    """Against the dense 784-300-100-10: predict on 60,000 rows, and the pickle."""
+    X, y, *_ = mnist()
+    X64 = X.astype(np.float64)
+
+    def rows():
+        for preprocessing in (None, "auto"):
+            dense, *pruned = models = [
+                network(
+                    weight_sparsity=share, max_iter=3, preprocessing=preprocessing
+                ).fit(X[::6], y[::6])
+                for share in (0.0, *SHARES)
+            ]
+            ratios = []
+            for data, n_threads in [(X, 1), (X64, 1), (X, None)]:
+                with threadpool_limits(n_threads):
+                    times = race(*(partial(m.predict, data) for m in models), rounds=2)
+                ratios.append(times[0] / times[1:])
+            ratios.append(
+                [len(pickle.dumps(dense)) / len(pickle.dumps(m)) for m in pruned]
+            )
+            for share, row in zip(SHARES, np.transpose(ratios), strict=True):
+                yield preprocessing, f"{share:.0%}", *map("{:.1f}×".format, row)
+
+    header = ["preprocessing", "zeros", "float32, 1 thread", "float64, 1 thread"]
+    report(
+        "pruning_savings", [*header, "float32, all threads", "smaller pickle"], rows()
+    )
+
+
+if __name__ == "__main__":
+    main(accuracy, tables, savings)
