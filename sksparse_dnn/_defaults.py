@@ -65,13 +65,17 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
 
     n_rows, n_all = shape.n_rows, shape.n_rows + shape.n_unlabeled
     is_autoencoder = "pruning_steps" in params
+    # SGD needs more epochs than Adam, and with logistic units many more.
+    is_logistic = params["activation"] == "logistic"
+    slowness = 1 if params["solver"] == "adam" else 8 if is_logistic else 2
     hidden = settle("hidden_layer_sizes", _hidden_layer_sizes(shape))
     n_weights = sum(a * b for a, b in pairwise([shape.width, *hidden]))
     work = n_weights * max(n_all, 256)
     settle("n_networks", 1 if work > 4e9 or n_all > 200_000 else 2 if work > 1e9 else 4)
     batch_size = settle("batch_size", _batch_size(shape))
     # An epoch is a pass over the labelled rows, but the others need their steps too.
-    max_iter = settle("max_iter", round(_n_epochs(n_all) * max(1, n_all / n_rows / 2)))
+    n_epochs = _n_epochs(n_all) * max(1, n_all / n_rows / 2)
+    max_iter = settle("max_iter", round(slowness * n_epochs))
     is_image_set = _is_image_set(shape) and not shape.n_unlabeled
     # Few rows can't spare any, and the few epochs that many rows get don't overfit.
     can_spare_rows = n_rows >= 200 and not _is_wide(shape)
@@ -91,12 +95,15 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     width = 1000 if _is_wide(shape) else shape.width  # as screening leaves few
     narrowness = (128 / max(width, 128) * 128 / max(hidden[0], 128)) ** 0.5
     rate = 0.025 * narrowness * _steadiness(shape, batch_size)
-    settle("learning_rate_init", _for_solver(params, rate, 2 * rate))
-    widest = max(shape.width, *hidden)
+    # Logistic units have a quarter of the others' slope.
+    sgd_rate = rate * (4 if is_logistic else 2) * (1 if shape.classifies else 0.2)
+    settle("learning_rate_init", _for_solver(params, rate, sgd_rate))
+    is_bernoulli = is_logistic and shape.is_unit and not is_autoencoder
+    sgd_rate = _pretraining_sgd_rate(is_bernoulli, max(shape.width, *hidden))
     # Autoencoders lose rectified units at higher rates, and chains fall behind.
     rate *= 0.1 if is_autoencoder or params["persistent"] else 0.4
-    settle("pretrain_learning_rate", _for_solver(params, rate, 0.1 / max(widest, 32)))
-    n_epochs = 4 if n_all <= 10_000 else 2
+    settle("pretrain_learning_rate", _for_solver(params, rate, sgd_rate))
+    n_epochs = slowness * (4 if n_all <= 10_000 else 2)
     settle("pretrain_iter", max(1, n_epochs // params.get("pruning_steps", 1)))
     return settings
 
@@ -119,7 +126,7 @@ def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     if params["persistent"]:
         # The chains have to keep up with the model.
         rate /= 5
-    widest = max(shape.width, params["n_components"], 32)
+    widest = max(shape.width, params["n_components"])
     batch_size = max(16, _batch_size(shape) // 2)
     rules = {
         "batch_size": batch_size,
@@ -127,7 +134,7 @@ def rbm_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
         "learning_rate_init": _for_solver(
             params,
             rate if shape.is_unit else rate / 2,
-            0.02 if shape.is_unit else 0.5 / widest,
+            _pretraining_sgd_rate(shape.is_unit, widest),
         ),
     }
     return {
@@ -174,6 +181,11 @@ def _batch_size(shape: Shape) -> int:
 
 def _n_epochs(n_rows: int) -> float:
     return max(3.0, 50 * min(1.0, 5000 / n_rows) ** 0.45)
+
+
+def _pretraining_sgd_rate(is_bernoulli: bool, widest: int) -> float:
+    """Return a rate for reconstruction, which with linear outputs must follow width."""
+    return 0.05 if is_bernoulli else 0.1 / max(widest, 32)
 
 
 def _for_solver(params: dict[str, Any], adam: float, sgd: float) -> float:

@@ -66,6 +66,8 @@ def fitted_attributes(
     responses = _responses(layers, data, -1)
     _warn_if_constant(responses[-1], data)
     n_before = len(history["loss_curve_"])
+    if not n_before:
+        _warn_if_stuck(candidate, run)
     n_iter = n_before + len(run.losses)
     attributes = {name: value for name, value in history.items() if name.endswith("_")}
     attributes |= data.inputs.attributes
@@ -125,6 +127,19 @@ def _warn_if_constant(last_hidden: Array, data: SupervisedData) -> None:
         warnings.warn(
             "The last hidden layer responds alike to all rows, so the predictions are "
             "constant. Lower learning_rate_init, the penalties or weight_sparsity.",
+            ConvergenceWarning,
+            stacklevel=2,
+        )
+
+
+def _warn_if_stuck(candidate: Candidate, run: Run) -> None:
+    """SGD can sit on the plateau where it starts, above all with logistic units."""
+    losses = run.losses
+    is_sgd = candidate.recipe.plan.solver == "sgd"
+    if is_sgd and len(losses) >= 10 and min(losses) > 0.97 * losses[0]:
+        warnings.warn(
+            "The training loss has hardly fallen. Raise max_iter, pretrain_iter or "
+            "learning_rate_init, or use solver='adam'.",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -31,6 +31,7 @@ def test_a_wild_rate_is_named_or_survived(
     kind, parameter, solver, rate, activation, digits
 ):
     model = small(kind, solver=solver, activation=activation, **{parameter: rate})
+    model.set_params(hidden_layer_sizes=(32,), max_iter=25)
     try:
         model.fit(*digits)
     except ValueError as error:
@@ -45,6 +46,11 @@ def test_an_rbm_names_a_wild_rate(units, solver, rate, digits):
     model = small(SparseRBMTransformer, visible_units=units, solver=solver)
     with pytest.raises(ValueError, match="Lower learning_rate_init"):
         model.set_params(learning_rate_init=rate).fit(digits[0])
+
+
+def test_sgd_that_is_stuck_is_reported(digits):
+    with pytest.warns(ConvergenceWarning, match="hardly fallen"):
+        small(activation="logistic", solver="sgd", early_stopping=False).fit(*digits)
 
 
 def test_a_penalty_that_silences_the_network_is_reported(cancer):

@@ -40,7 +40,7 @@ class Activation(ABC):
 class Logistic(Activation):
     """``f(z) = 1 / (1 + exp(-z))`` and ``g(a) = a``."""
 
-    gain = 4.0
+    gain = 16.0
 
     def apply(self, z: Array) -> None:
         # Over twice as fast as scipy.special.expit, which isn't vectorised.

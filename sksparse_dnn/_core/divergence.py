@@ -7,8 +7,9 @@ import numpy as np
 
 from .arrays import Array
 
-#: A loss this many times that of the untrained model has blown up.
-_LOSS_FACTOR = 3.0
+#: A loss this many times that of the untrained model has blown up, if it stays there
+#: for this many epochs or until the end. Training recovers from shorter spikes.
+_LOSS_FACTOR, _N_STRIKES = 3.0, 4
 #: Bounded losses and dead units hide that. Large weights that go on growing like a
 #: random walk with steps of this size show it.
 _WILD_STEP = 0.06
@@ -26,27 +27,34 @@ class Watchdog:
     diverged: Array
     #: The loss before the first step; NaN until it is known.
     first_loss: Array
+    strikes: Array
 
     @classmethod
     def of(cls, weights: Array) -> Self:
         """Start watching members with these (K, n) weights."""
         size = _root_mean_square(weights)
-        return cls(size, np.zeros(len(size), bool), np.full(len(size), np.nan))
+        zeros = np.zeros(len(size), int)
+        return cls(size, zeros > 0, np.full(len(size), np.nan), zeros)
 
     def take(self, members: Array) -> Self:
         """Go on watching some of the members."""
         return type(self)(*(array[members] for array in vars(self).values()))
 
-    def check(self, losses: Array, weights: Array, chance_loss: float) -> Array:
+    def check(
+        self, losses: Array, weights: Array, chance_loss: float, is_last: bool
+    ) -> Array:
         """Return the flags, after an epoch with these (K, batches) losses."""
         np.copyto(self.first_loss, losses[:, 0], where=np.isnan(self.first_loss))
         n_batches = losses.shape[1]
         size = _root_mean_square(weights)
         # Most batches must agree, as one with an outlier proves nothing.
         limit = _LOSS_FACTOR * np.maximum(self.first_loss, chance_loss)
-        is_sound = 2 * (losses <= limit[:, None]).sum(axis=1) >= n_batches
+        is_high = 2 * (losses <= limit[:, None]).sum(axis=1) < n_batches
+        self.strikes = (self.strikes + 1) * is_high
+        is_sound = self.strikes < (1 if is_last else _N_STRIKES)
         wild_growth = _WILD_STEP * np.sqrt(n_batches + 9)
         is_sound &= size <= np.maximum(self.weight_size + wild_growth, 1)
+        is_sound &= np.isfinite(losses.sum(axis=1))
         self.weight_size = size
         self.diverged = self.diverged | ~is_sound
         return self.diverged

@@ -83,8 +83,8 @@ def initial_machine(
     size = (n_visible + 1) * (n_hidden + 1) - 1
     flat = np.zeros((len(seeds), size), visible_mean.dtype)
     machine = machine_in(flat, n_hidden, gaussian)
-    gain = ACTIVATIONS[activation].gain
-    fill_uniform(machine.weights, sqrt(0.3 * gain / (n_visible + n_hidden)), seeds)
+    variance = 1.2 if activation == "logistic" else 0.3
+    fill_uniform(machine.weights, sqrt(variance / (n_visible + n_hidden)), seeds)
     if activation == "logistic":
         machine.hidden_bias[:, 0] = logit(coefficients.rho) * (coefficients.kl > 0)
     if not gaussian:

@@ -131,8 +131,9 @@ def train(
             if after_step is not None:
                 after_step((step + 1) / n_steps)
         state.epoch += 1
-        diverged = watchdog.check(losses, weights, objective.chance_loss)
-        is_last = epoch + 1 == plan.n_epochs or bool(diverged.all())
+        is_last = epoch + 1 == plan.n_epochs
+        diverged = watchdog.check(losses, weights, objective.chance_loss, is_last)
+        is_last |= bool(diverged.all())
         report = Epoch(epoch, losses.mean(axis=1), diverged, objective, is_last)
         if on_epoch(report) or is_last:
             break
