@@ -53,10 +53,15 @@ def many_rows():
 
 def sparse_rows():
     """CSR of 100,000 × 100,000 at 0.05%: one epoch of 100 units, in batches of 500."""
+    rng = np.random.default_rng(0)
     X = sparse.random_array(
-        (100_000, 100_000), density=5e-4, format="csr", dtype=np.float32, random_state=0
+        (100_000, 100_000),
+        density=5e-4,
+        format="csr",
+        dtype=np.float32,
+        random_state=rng,
     )
-    y = X @ np.random.default_rng(0).normal(size=X.shape[1]) > 0
+    y = X @ rng.normal(size=X.shape[1]) > 0
     same = {"hidden_layer_sizes": (100,), "batch_size": 500, "max_iter": 1}
     ours, peer = _fixed(**same, pretrain_iter="auto"), MLPClassifier(**same)
     ratio = timed(peer.fit, X, y)[1] / timed(ours.fit, X, y)[1]

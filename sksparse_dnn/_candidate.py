@@ -44,7 +44,8 @@ class Candidate:
 
 def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candidate:
     """Resolve an estimator's parameters for this data."""
-    params = estimator.get_params(deep=False)
+    # get_params inspects a signature, which shows in a small partial_fit.
+    params = {name: vars(estimator)[name] for name in estimator._parameter_constraints}
     chosen = _fixed_by_context(estimator, data, resume)
     autos = [name for name, value in params.items() if _defaults.is_auto(value)]
     given = params | {name: chosen[name] for name in autos if name in chosen}
@@ -59,8 +60,7 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         data.targets.n_outputs,
         estimator.activation,
         concatenate=params.get("input_enhancement") == "concatenate",
-        scaled=encoding["is_on"]
-        and not (encoding["is_sparse"] or encoding["is_image"]),
+        scaled=encoding["is_on"] and _defaults.learns_scales(data.shape),
     )
     n_networks, batch_size = int(settings["n_networks"]), int(settings["batch_size"])
     refuse_oversized(

@@ -50,6 +50,11 @@ def n_bins(n_numeric: int) -> int:
     return count if count >= 3 else 0
 
 
+def learns_scales(shape: Shape) -> bool:
+    """Say whether each input gets a learned scale. Pixels and words are all alike."""
+    return not (shape.is_sparse or shape.is_image)
+
+
 def scale_pressure(n_rows: int) -> float:
     """Return the L1 coefficient on the input scales; more rows need less of it."""
     return 0.008 * min(1.0, 2000 / n_rows) ** 0.5

@@ -1,17 +1,9 @@
 import pytest
 from hypothesis import settings
 from sklearn.datasets import load_breast_cancer, load_digits, load_wine
-from threadpoolctl import threadpool_limits
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-
-
-@pytest.fixture(autouse=True, scope="session")
-def one_blas_thread():
-    """Results are bit for bit only on one thread."""
-    with threadpool_limits(1):
-        yield
 
 
 @pytest.fixture

@@ -40,3 +40,12 @@ def numerical_gradient(function, point, step=1e-6):
             2 * step
         )
     return gradient
+
+
+def mixed_table():
+    """Return fixed rows with numbers, gaps and a string column, and their classes."""
+    steps = np.arange(60)
+    X = np.empty((60, 3), object)
+    X[:, 0], X[:, 1] = np.sin(steps), np.where(steps % 7, steps**2, np.nan)
+    X[:, 2] = np.array(["a", "b", "c", "d"])[steps % 4].tolist()
+    return X, (np.sin(steps) > 0) + steps % 2

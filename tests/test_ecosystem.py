@@ -1,6 +1,5 @@
 """The estimators inside scikit-learn's meta-estimators, tools and callbacks."""
 
-import matplotlib
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,8 +15,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
 
 from sksparse_dnn import SparsitySearchCV
-
-matplotlib.use("agg")
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)

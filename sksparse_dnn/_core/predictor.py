@@ -16,7 +16,7 @@ Predictor: TypeAlias = dict[str, Any]
 _MAX_DENSITY = 0.15
 #: ... once a call has this many multiplications to save.
 _MIN_WORK = 2**23
-_CSR_ROWS = 128
+_CSR_ROWS = 256
 
 
 def build_predictor(layers: Layers) -> Predictor:

@@ -11,32 +11,33 @@ from .losses import softplus
 from .rbm import Machine
 
 
-def free_energy_gap(machine: Machine, z: Array, values: Array, column: int) -> Array:
-    """Return F(v with a column at 0) - F(v with it at 1), for Bernoulli units.
-
-    ``z`` is the hidden units' input from v, and ``values`` is that column of v.
-    """
-    weights = machine.weights[0, column]
-    hidden_when_off = z - values[:, None] * weights
-    LOGISTIC.apply(hidden_when_off)
-    # softplus(z + w) - softplus(z) = log(1 + logistic(z) * (exp(w) - 1))
-    hidden_when_off *= np.expm1(weights.clip(-15.0, 80.0))
-    hidden_when_off += 1
-    gaps = np.log(hidden_when_off, out=hidden_when_off)
-    return gaps.sum(axis=1) + machine.visible_bias[0, 0, column]
+def free_energy_gaps(machine: Machine, visible: Array, columns: Array) -> Array:
+    """Return F(v with a column at 0) - F(v with it at 1), of shape (columns, rows)."""
+    z = visible @ machine.weights[0] + machine.hidden_bias[0]
+    hidden = z.copy()
+    LOGISTIC.apply(hidden)
+    gaps, ratios = np.empty((len(columns), len(z)), z.dtype), np.empty_like(z)
+    ones = np.ones(z.shape[1], z.dtype)
+    for gap, column in zip(gaps, columns, strict=True):
+        weights = machine.weights[0, column]
+        # Only the rows in which the column is on need new hidden probabilities.
+        on = np.flatnonzero(visible[:, column])
+        changed = z[on] - visible[on, column, None] * weights
+        LOGISTIC.apply(changed)
+        # softplus(z + w) - softplus(z) = log(1 + logistic(z) * (exp(w) - 1))
+        growth = np.expm1(weights.clip(-15.0, 80.0))
+        np.multiply(hidden, growth, out=ratios)
+        ratios[on] = changed * growth
+        ratios += 1
+        np.matmul(np.log(ratios, out=ratios), ones, out=gap)
+    return gaps + machine.visible_bias[0].T[columns]
 
 
 def pseudo_log_likelihood(machine: Machine, visible: Array, columns: Array) -> Array:
     """Return the sum of log P(v_i | the rest of v), estimated from ``columns``."""
-    z = visible @ machine.weights[0] + machine.hidden_bias[0]
-    values = visible[:, columns].T
-    log_odds = np.stack(
-        [
-            free_energy_gap(machine, z, *pair)
-            for pair in zip(values, columns, strict=True)
-        ]
-    )
-    return visible.shape[1] * (values * log_odds - softplus(log_odds)).mean(axis=0)
+    log_odds = free_energy_gaps(machine, visible, columns)
+    terms = visible[:, columns].T * log_odds - softplus(log_odds)
+    return visible.shape[1] * terms.mean(axis=0)
 
 
 def hyvarinen_score(machine: Machine, visible: Array) -> Array:

@@ -13,7 +13,7 @@ from sksparse_dnn._core.layers import Layers
 from sksparse_dnn._core.noise import Noise
 from sksparse_dnn._core.rbm import ContrastiveDivergence, machine_in
 from sksparse_dnn._core.rbm_scores import (
-    free_energy_gap,
+    free_energy_gaps,
     hyvarinen_score,
     pseudo_log_likelihood,
 )
@@ -51,13 +51,13 @@ def rbm(members, **options):
 
 
 def test_free_energy_and_pseudo_likelihood_match_enumeration():
-    machine, (W, c, _) = machine_in(FLAT[None], 3, False), parts(FLAT)
+    machine = machine_in(FLAT[None], 3, False)
     expected = 0
     for column in range(4):
         off, on = VISIBLE.copy(), VISIBLE.copy()
         off[:, column], on[:, column] = 0, 1
         f_off, f_on = free_energy(FLAT, off), free_energy(FLAT, on)
-        gap = free_energy_gap(machine, VISIBLE @ W + c, VISIBLE[:, column], column)
+        (gap,) = free_energy_gaps(machine, VISIBLE, np.array([column]))
         assert_allclose(gap, f_off - f_on)
         expected += -free_energy(FLAT, VISIBLE) - np.logaddexp(-f_off, -f_on)
     assert_allclose(pseudo_log_likelihood(machine, VISIBLE, np.arange(4)), expected)
