@@ -175,7 +175,7 @@ def _split_score(model, X, y, groups, train, test):
 
 
 def stand_ins():
-    """Accuracy in % over 20 splits of 70:30; the eye-tracking data splits by subject."""
+    """Accuracy in % over 20 splits of 70:30, by subject for the eye tracking."""
     models = {
         name: model for name, model in PEERS.items() if name not in ("SVC", "k-NN")
     }

@@ -123,7 +123,9 @@ def regression():
     """R² on a quarter of the rows, with every estimator at its defaults."""
     mlp = scaled(MLPRegressor(random_state=0))
     models = {
-        "MLPRegressor": TransformedTargetRegressor(mlp, transformer=StandardScaler()),
+        "MLPRegressor": TransformedTargetRegressor(
+            mlp, transformer=StandardScaler(), check_inverse=False
+        ),
         "random forest": RandomForestRegressor(random_state=0),
         "HistGradientBoosting": HistGradientBoostingRegressor(random_state=0),
         "SRSDNNRegressor": SRSDNNRegressor(random_state=0),

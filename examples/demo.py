@@ -1,4 +1,4 @@
-"""The package's main job on real data: a tuned Pipeline, beside classical classifiers."""
+"""The main job on real data: a tuned Pipeline, beside classical classifiers."""
 
 import time
 import warnings

@@ -169,7 +169,8 @@ class SparseEstimator(
 
     def _resumption(self, is_stream: bool, *fixed: str) -> dict[str, Any]:
         """Return what a later call needs to know of this one in order to go on."""
-        names = [n for n in ("categorical_features", *fixed) if hasattr(self, n)]
+        fixed = ("preprocessing", "categorical_features", "visible_units", *fixed)
+        names = [name for name in fixed if hasattr(self, name)]
         return {
             "solver": self.solver,
             "is_settled": self._schedule(is_stream) != "stream",
@@ -185,12 +186,13 @@ class SparseEstimator(
         return state
 
     def _refuse_changes(self, **fitted_values: Any) -> None:
-        """Raise if a parameter that shapes the model has changed since the fit."""
-        fitted_values |= self._model["params"]
-        fitted_values["preprocessing"] = "auto" if self._encoding["is_on"] else None
-        for name, fitted in fitted_values.items():
-            value = getattr(self, name, fitted)
-            is_open = is_auto(value) and name != "preprocessing"
+        """Raise if a parameter that shapes the model has changed since the fit.
+
+        Those in ``fitted_values`` may also be "auto".
+        """
+        for name, fitted in (fitted_values | self._model["params"]).items():
+            value = getattr(self, name)
+            is_open = name in fitted_values and is_auto(value)
             if not is_open and np.ravel(value).tolist() != np.ravel(fitted).tolist():
                 raise ValueError(
                     f"Training can't go on with {name}={value!r}: the model was fitted "

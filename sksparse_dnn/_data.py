@@ -10,7 +10,8 @@ from ._core.arrays import Array
 from ._core.batches import CACHE_BYTES, BatchSource
 from ._defaults import STREAM_ROWS, Shape
 from ._encoding import Encoding, encoded_source
-from ._preprocessing import check_same_scale, checked_extent, learn_encoding
+from ._preprocessing import checked_extent, learn_encoding
+from ._scale_check import check_same_scale
 from ._sklearn import check_sample_weight, is_frame
 from ._table import (
     Table,

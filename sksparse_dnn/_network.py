@@ -1,4 +1,4 @@
-"""The methods of the classifiers and regressors, whatever their pre-training."""
+"""What the classifiers and regressors share, whatever their pre-training."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -6,9 +6,8 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Tags
 
 from . import _defaults
 from ._base import (
@@ -40,8 +39,6 @@ from ._sklearn import (
     Interval,
     StrOptions,
     fit_context,
-    validate_params,
-    with_callbacks,
 )
 from ._supervised_data import SupervisedData
 
@@ -249,166 +246,3 @@ class Network(SparseEstimator):
     @property
     def _n_features_out(self) -> int:
         return self._model["architecture"]["hidden"][-1]
-
-
-class NetworkClassifier(ClassifierMixin, Network):
-    """A network with an output per class."""
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Network._parameter_constraints,
-        "loss": [StrOptions({"log_loss", "squared_error"})],
-        "class_weight": [dict, StrOptions({"balanced"}), None],
-    }
-
-    @with_callbacks
-    def partial_fit(
-        self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
-    ) -> Self:
-        """Fine-tune for one pass over a batch of rows.
-
-        The first call also learns the preprocessing from its batch and pre-trains on
-        it, so make that batch large and representative. Nothing is held out.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_labels)
-            Class labels, or a 0/1 matrix of several labels per row.
-        classes : array-like of shape (n_classes,), default=None
-            All the classes of the stream. The first call needs them.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A later batch whose weights are all 0 changes nothing.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        validate_params(self)
-        is_known = classes is not None and self.__sklearn_is_fitted__()
-        if is_known and np.unique(classes).tolist() != self.classes_.tolist():
-            raise ValueError(
-                f"classes={classes!r} is not the same as on the last call to "
-                f"partial_fit, which was {self.classes_!r}."
-            )
-        return self._fit(X, y, True, sample_weight=sample_weight, classes=classes)
-
-    def predict(self, X: Any) -> Array:
-        """Predict the likeliest class, or each label that is more likely than not.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        y : ndarray of shape (n_samples,) or (n_samples, n_labels)
-            The predicted classes, or a 0/1 matrix after a multilabel fit.
-        """
-        self._check_fitted()
-        if (dtype := self._model["outputs"]["label_dtype"]) is not None:
-            return self._predict(X, lambda mean: (mean > 0.5).astype(dtype))
-        return self._predict(X, lambda mean: self.classes_[mean.argmax(axis=1)], True)
-
-    def predict_proba(self, X: Any) -> Array:
-        """Predict each class's probability, as the mean over the networks.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        probabilities : ndarray of shape (n_samples, n_classes)
-            In the order of ``classes_``. Rows sum to 1, unless y was multilabel.
-        """
-        return self._predict(X, self._probabilities)
-
-    def predict_log_proba(self, X: Any) -> Array:
-        """Predict the logarithm of each class's probability.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        log_probabilities : ndarray of shape (n_samples, n_classes)
-            The logarithm of :meth:`predict_proba`, which is always finite.
-        """
-        probabilities = self.predict_proba(X)
-        return np.log(probabilities, out=probabilities)
-
-    def _probabilities(self, mean: Array) -> Array:
-        outputs = self._model["outputs"]
-        mean = np.maximum(mean, np.finfo(mean.dtype).tiny, out=mean)
-        if outputs["loss"] == "logistic_squared" and outputs["label_dtype"] is None:
-            mean /= mean.sum(axis=1, keepdims=True)
-        return mean
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_label = True
-        return tags
-
-
-class NetworkRegressor(RegressorMixin, Network):
-    """A network with an output per target."""
-
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **Network._parameter_constraints,
-        "loss": [StrOptions({"squared_error", "poisson"})],
-    }
-
-    @with_callbacks
-    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fine-tune for one pass over a batch of rows.
-
-        The first call also learns the preprocessing and the scale of y from its batch
-        and pre-trains on it, so make that batch large and representative.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            The target values.
-        sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A later batch whose weights are all 0 changes nothing.
-
-        Returns
-        -------
-        self : object
-            The fitted estimator.
-        """
-        validate_params(self)
-        return self._fit(X, y, True, sample_weight=sample_weight)
-
-    def predict(self, X: Any) -> Array:
-        """Predict the targets, as the mean over the networks.
-
-        Parameters
-        ----------
-        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
-
-        Returns
-        -------
-        y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
-            The predictions, with as many dimensions as y had in ``fit``.
-        """
-        return self._predict(X, self._unscale)
-
-    def _unscale(self, mean: Array) -> Array:
-        outputs = self._model["outputs"]
-        values = (mean * outputs["scale"] + outputs["offset"]).astype(mean.dtype)
-        return values[:, 0] if outputs["is_flat"] else values
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags

@@ -1,13 +1,12 @@
 """From a trained ensemble to a network estimator's fitted attributes."""
 
-import warnings
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from ._candidate import Candidate
+from ._collapse import warn_if_constant, warn_if_stuck
 from ._core.arrays import Array
 from ._core.attribution import N_ROWS, attribute
 from ._core.fine_tuning import Run
@@ -24,21 +23,6 @@ def _responses(layers: Layers, data: SupervisedData, depth: int | None) -> list[
 
 def _sparsity(responses: list[Array]) -> Array:
     return np.array([hoyer(layer, axis=1).mean() for layer in responses], float)
-
-
-def has_lost_units(layers: Layers, data: SupervisedData, depth: int | None) -> bool:
-    """Say whether half of the units of some layer respond alike to all rows."""
-    if data.probe.x.shape[0] < 8 or not data.probe.deviations.any():
-        return False
-    responses = layers.responses(data.probe.x.T, depth)
-    return any(np.mean(np.ptp(layer, axis=2) < 1e-4) >= 0.5 for layer in responses)
-
-
-def has_collapsed(candidate: Candidate, run: Run, data: SupervisedData) -> bool:
-    """Say whether fine-tuning has lost half of a layer, or what it had learned."""
-    layers = candidate.recipe.architecture.layers(run.state.parameters)
-    has_relapsed = run.losses[-1] > 1.2 * min(run.losses) + 0.1
-    return has_relapsed or has_lost_units(layers, data, -1)
 
 
 def describe_pretraining(
@@ -64,10 +48,10 @@ def fitted_attributes(
     estimator, architecture = candidate.estimator, candidate.recipe.architecture
     layers = architecture.layers(run.state.parameters)
     responses = _responses(layers, data, -1)
-    _warn_if_constant(responses[-1], data)
+    warn_if_constant(responses[-1], data)
     n_before = len(history["loss_curve_"])
     if not n_before:
-        _warn_if_stuck(candidate, run)
+        warn_if_stuck(candidate, run)
     n_iter = n_before + len(run.losses)
     attributes = {name: value for name, value in history.items() if name.endswith("_")}
     attributes |= data.inputs.attributes
@@ -119,27 +103,3 @@ def _description(
         for name, value in description.items():
             description[name] = history[name] + share * (value - history[name])
     return description
-
-
-def _warn_if_constant(last_hidden: Array, data: SupervisedData) -> None:
-    rows_differ = not data.is_stream and data.probe.deviations.any()
-    if rows_differ and not (np.ptp(last_hidden, axis=2) > 1e-6).any():
-        warnings.warn(
-            "The last hidden layer responds alike to all rows, so the predictions are "
-            "constant. Lower learning_rate_init, the penalties or weight_sparsity.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )
-
-
-def _warn_if_stuck(candidate: Candidate, run: Run) -> None:
-    """SGD can sit on the plateau where it starts, above all with logistic units."""
-    losses = run.losses
-    is_sgd = candidate.recipe.plan.solver == "sgd"
-    if is_sgd and len(losses) >= 10 and min(losses) > 0.97 * losses[0]:
-        warnings.warn(
-            "The training loss has hardly fallen. Raise max_iter, pretrain_iter or "
-            "learning_rate_init, or use solver='adam'.",
-            ConvergenceWarning,
-            stacklevel=2,
-        )

@@ -8,18 +8,14 @@ from sklearn.utils.validation import check_memory
 
 from ._base import Outcome, divergence_error
 from ._candidate import Candidate, make_candidate
+from ._collapse import has_collapsed, has_lost_units
 from ._core.fine_tuning import FineTuner, Run
 from ._core.layers import Layers
 from ._core.pretraining import Members, Pretrained, Pretraining
 from ._core.pruning import prune
 from ._core.stack import Coefficients, State
 from ._core.training import Epoch
-from ._network_summary import (
-    describe_pretraining,
-    fitted_attributes,
-    has_collapsed,
-    has_lost_units,
-)
+from ._network_summary import describe_pretraining, fitted_attributes
 from ._progress import Reporter
 from ._stacking import grouped, stacks
 from ._supervised_data import INIT, SupervisedData
@@ -150,7 +146,8 @@ def _initial_state(
     state = State(architecture.initial_parameters([(*s, 2) for s in seeds], layers))
     parameters = architecture.split(state.parameters)
     parameters.biases[-1][...] = prior_scores(data.outputs)
-    if architecture.scaled:
+    # Layers that are reused must start on the inputs that they know.
+    if architecture.scaled and candidate.estimator.pretrained is None:
         parameters.log_scale[...] = data.log_scales(
             len(seeds), candidate.recipe.patience > 0
         )
@@ -164,7 +161,6 @@ def _resumed(candidate: Candidate) -> Start:
         hidden_layer_sizes=fitted["hidden"],
         activation=fitted["activation"],
         n_networks=estimator.settings_["n_networks"],
-        visible_units="bernoulli" if estimator._encoding["is_unit"] else "gaussian",
     )
     return candidate, estimator._resumed_state(), dict(vars(estimator))
 

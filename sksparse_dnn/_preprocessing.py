@@ -188,39 +188,3 @@ def _bins(
         "bin_low": np.concatenate(lows),
         "bin_high": np.concatenate(highs),
     }
-
-
-def check_same_scale(
-    encoding: Encoding, table: Table, rows: Array, other: Table, name: str
-) -> None:
-    """Refuse rows that plainly skipped a scaler that X went through."""
-    # A few hundred columns are evidence enough.
-    columns = encoding["numeric"][:: len(encoding["numeric"]) // 256 + 1]
-    width = table.values.shape[1]
-    own = table.values[sample_rows(rows, width)]
-    others = other.values[sample_rows(np.arange(len(other.codes)), width)]
-    reach, breadth = np.full((2, width), np.nan)
-    for part, ordered in sorted_columns(own, columns):
-        centres = quantiles(ordered, 0.5)[:, 0]
-        size = spread(ordered, centres, _SPREAD_LEVEL)
-        # The tail of a column that rarely varies is too uncertain to compare.
-        size[(ordered != centres[:, None]).sum(axis=1) < 10] = np.nan
-        for some, theirs in sorted_columns(others, part):
-            at = np.searchsorted(part, some)
-            reach[some] = spread(theirs, centres[at], 0.5) / size[at]
-            own_centres = quantiles(theirs, 0.5)[:, 0]
-            breadth[some] = spread(theirs, own_centres, _SPREAD_LEVEL) / size[at]
-    reach = reach[np.isfinite(reach)]
-    if not len(reach):
-        return
-    is_unlike = np.mean(reach > 20) >= 0.25
-    # A few rows may well be outliers, or alike, and so may one column such as a time.
-    if others.shape[0] >= 20:
-        is_unlike |= np.sum(reach > 3) >= max(2, len(reach) / 4) or np.median(reach) > 2
-        is_unlike |= np.sum(breadth < 0.05) > max(1, len(reach) / 2)
-    if is_unlike:
-        raise ValueError(
-            f"{name} is on a very different scale from X. In a Pipeline, earlier "
-            f"steps don't transform {name} unless you enable metadata routing and "
-            f"pass transform_input=['{name}'] to the Pipeline."
-        )

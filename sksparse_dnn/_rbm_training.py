@@ -39,9 +39,7 @@ def train_rbms(
     """Encode X once, and train the estimators that differ only in coefficients."""
     first = estimators[0]
     if resume:
-        first._refuse_changes(
-            n_components=len(first.components_), visible_units=first.visible_units_
-        )
+        first._refuse_changes(n_components=len(first.components_))
     known = first if resume else None
     inputs = read_inputs(first, X, sample_weight, known=known, is_stream=is_stream)
     seed = first._model["seed"] if resume else first._draw_seed()

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from ._base import COUNT
+from ._classifier import NetworkClassifier
 from ._core.pretraining import (
     MAX_PRETRAINED_SPARSITY,
     Pretraining,
@@ -10,7 +11,8 @@ from ._core.pretraining import (
 )
 from ._core.training import Plan
 from ._encoding import Encoding
-from ._network import Network, NetworkClassifier, NetworkRegressor
+from ._network import Network
+from ._regressor import NetworkRegressor
 from ._sklearn import StrOptions
 
 _CONSTRAINTS = {

@@ -3,10 +3,12 @@
 from typing import Any, ClassVar
 
 from ._base import NON_NEGATIVE, RBM_CONSTRAINTS
+from ._classifier import NetworkClassifier
 from ._core.pretraining import Pretraining, StackedRBMs
 from ._core.training import Plan
 from ._encoding import Encoding
-from ._network import Network, NetworkClassifier, NetworkRegressor
+from ._network import Network
+from ._regressor import NetworkRegressor
 
 _CONSTRAINTS = {**RBM_CONSTRAINTS, "tau_kl": [NON_NEGATIVE], "tau_l1": [NON_NEGATIVE]}
 

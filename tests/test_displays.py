@@ -1,6 +1,5 @@
 import sys
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -30,8 +29,6 @@ from sksparse_dnn.inspection import (
     input_information,
 )
 
-matplotlib.use("agg")
-
 # As mathtext this is a syntax error, so drawing it at all shows that it was not parsed.
 AWKWARD = "price_$_per_$"
 NAMES = ["a", AWKWARD, "c", "d"]
@@ -44,12 +41,6 @@ SMALL = {
     "early_stopping": False,
     "random_state": 0,
 }
-
-
-@pytest.fixture(autouse=True)
-def close_figures():
-    yield
-    plt.close("all")
 
 
 @pytest.fixture(scope="module")

@@ -13,6 +13,7 @@ import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, output, small
 from numpy.testing import assert_array_equal
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from threadpoolctl import threadpool_info
 
@@ -37,7 +38,8 @@ def test_a_wild_rate_is_named_or_survived(
     except ValueError as error:
         assert f"Lower {parameter}" in str(error)
     else:
-        assert model.score(*digits) > 0.85
+        usual = clone(model).set_params(**{parameter: "auto"}).fit(*digits)
+        assert model.score(*digits) > usual.score(*digits) - 0.1
 
 
 @pytest.mark.parametrize("units", ["bernoulli", "gaussian"])

@@ -56,7 +56,10 @@ def test_collective_weights_match_finite_differences(kind, wine):
 def test_importances_of_sparse_columns():
     X = sparse.random_array((3000, 1200), density=0.015, format="csr", random_state=0)
     y = X[:, [3, 700, 1100]].sum(axis=1) > 0
-    assert top(SRSDNNClassifier(n_networks=1, random_state=0).fit(X, y), 3) == {
+    assert top(
+        SRSDNNClassifier(n_networks=1, early_stopping=False, random_state=0).fit(X, y),
+        3,
+    ) == {
         3,
         700,
         1100,

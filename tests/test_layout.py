@@ -40,7 +40,7 @@ def test_one_module_imports_scikit_learns_private_names():
 
 
 def test_importing_loads_no_optional_package():
-    script = "import sys, sksparse_dnn; print({'matplotlib', 'distributed'} & {*sys.modules})"
+    script = "import sys, sksparse_dnn; print({'matplotlib', 'dask'} & {*sys.modules})"
     assert (
         subprocess.check_output([sys.executable, "-c", script], text=True).strip()
         == "set()"

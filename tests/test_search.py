@@ -81,7 +81,8 @@ def test_each_member_of_a_stack_is_as_if_trained_alone(kind, l1_target, wine):
 @pytest.mark.parametrize(
     "params",
     [
-        {"activation": "logistic", "solver": "sgd", "persistent": True},
+        {"activation": "logistic", "persistent": True},
+        {"solver": "sgd", "max_iter": 5},
         {"activation": "tanh", "dropout": (0.1, 0.2), "weight_sparsity": 0.7},
         {"early_stopping": True, "n_iter_no_change": 1, "max_iter": 30},
     ],

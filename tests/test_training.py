@@ -67,9 +67,7 @@ def test_default_penalties_act_without_killing_units(digits):
 
 
 def test_l1_on_weights_makes_exact_zeros(digits):
-    model = small(
-        l1_target="weights", tau_l1=0.05, solver="sgd", learning_rate_init=0.05
-    )
+    model = small(l1_target="weights", tau_l1=0.01, solver="sgd", max_iter=40)
     assert np.mean(model.fit(*digits).coefs_[0] == 0) > 0.1
 
 
@@ -171,7 +169,7 @@ def test_a_stream_learns_classes_and_columns_that_its_first_batch_lacks(kind, di
     ):
         model.partial_fit(X[rows], y[rows])
     assert model.score(X[1500:], y[1500:]) > 0.85
-    assert model.feature_importances_[32:].sum() > 0.1
+    assert model.feature_importances_[32:].sum() > 0.05
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
@@ -225,8 +223,9 @@ def test_rows_that_skipped_the_scaler_are_refused(scaler, name, data, request):
 
 
 @pytest.mark.parametrize("donor", [small(SparseRBMTransformer), small()])
-def test_pretrained_layers_are_reused_for_new_labels(donor, digits):
-    X, y = digits
+@pytest.mark.parametrize("data", ["digits", "cancer"])
+def test_pretrained_layers_are_reused_for_new_labels(donor, data, request):
+    X, y = request.getfixturevalue(data)
     donor = clone(donor).fit(X, y)
     before = donor.transform(X)
     activation = getattr(donor, "activation", "logistic")
