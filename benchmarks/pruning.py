@@ -22,10 +22,6 @@ def network(**params):
     )
 
 
-def _zeros(model):
-    return np.mean(np.concatenate([w.ravel() == 0 for w in model.coefs_[:-1]]))
-
-
 def _cut(model, share):
     """Keep the largest hidden weights of a fitted model, in one shot.
 
@@ -58,34 +54,18 @@ def _cut_and_retrained(**params):
     return [100 * model.fit(X, y).score(X_test, y_test) for model in retrained]
 
 
-def _l1(strength):
-    X, y, X_test, y_test = mnist()
-    model = network(l1_target="weights", tau_l1=strength).fit(X, y)
-    return (
-        f"{100 * model.score(X_test, y_test):.2f} at {100 * _zeros(model):.1f}% zeros"
-    )
-
-
 def accuracy():
     """MNIST accuracy of 784-300-100-10; one seed."""
-    jobs = [delayed(_cut_and_retrained)()]
+    l1 = [{"l1_target": "weights", "tau_l1": strength} for strength in (2e-5, 1e-4)]
+    jobs = [delayed(_cut_and_retrained)(**params) for params in [{}, *l1]]
     jobs += [delayed(_gradual)(share) for share in (0.0, *SHARES)]
-    jobs += [delayed(_l1)(strength) for strength in (0.1, 0.2, 0.35)]
-    one_shot, dense, *rest = Parallel(-1, batch_size=1)(jobs)
-    rows = [
-        [f"{share:.0%}", f"{dense:.2f}", f"{ours:.2f}", f"{cut:.2f}", l1]
-        for share, ours, cut, l1 in zip(
-            SHARES, rest[:3], one_shot, rest[3:], strict=True
-        )
-    ]
-    header = [
-        "zeros",
-        "dense",
-        "weight_sparsity",
-        "one shot, then 8 more epochs",
-        "L1 penalty",
-    ]
-    report("pruning", header, rows)
+    one_shot, weak, strong, dense, *ours = Parallel(-1, batch_size=1)(jobs)
+    columns = np.array([[dense] * 3, ours, one_shot, np.maximum(weak, strong)])
+    rows = (
+        [f"{share:.0%}", *map("{:.2f}".format, row)]
+        for share, row in zip(SHARES, columns.T, strict=True)
+    )
+    report("pruning", ["zeros", "dense", "weight_sparsity", "one shot", "L1"], rows)
 
 
 def tables():

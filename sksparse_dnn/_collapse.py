@@ -23,7 +23,7 @@ def has_lost_units(layers: Layers, data: SupervisedData, depth: int | None) -> b
 def has_collapsed(candidate: Candidate, run: Run, data: SupervisedData) -> bool:
     """Say whether fine-tuning has lost half of a layer, or has not kept learning."""
     layers = candidate.recipe.architecture.layers(run.state.parameters)
-    has_relapsed = run.losses[-1] > 1.2 * min(run.losses) + 0.1
+    has_relapsed = any(run.losses > 1.2 * np.minimum.accumulate(run.losses) + 0.1)
     # A model that is resumed may have nothing left to learn.
     is_stuck = not candidate.estimator.warm_start and _is_stuck(run)
     return has_relapsed or is_stuck or has_lost_units(layers, data, -1)

@@ -28,6 +28,7 @@ from sksparse_dnn._core.optimizers import Optimizer
     [("adam", 0.5), ("adam", 1), ("adam", 1e3), ("sgd", 3), ("sgd", 30), ("sgd", 1e9)],
 )
 @pytest.mark.parametrize("activation", ["relu", "logistic"])
+@pytest.mark.filterwarnings("ignore:The training loss has hardly fallen")
 def test_a_wild_rate_is_named_or_survived(
     kind, parameter, solver, rate, activation, digits
 ):

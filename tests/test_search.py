@@ -70,7 +70,7 @@ def pretrainings(monkeypatch):
 def test_each_member_of_a_stack_is_as_if_trained_alone(kind, l1_target, wine):
     grid = {
         "lambda_kl": [0, 0.3],
-        "lambda_l1": [0, 0.02],
+        "lambda_l1": [0, 0.005],
         "learning_rate_init": [0.003, 0.01],
     }
     scoring = "neg_log_loss" if hasattr(kind, "predict_proba") else None

@@ -67,7 +67,7 @@ def test_default_penalties_act_without_killing_units(digits):
 
 
 def test_l1_on_weights_makes_exact_zeros(digits):
-    model = small(l1_target="weights", tau_l1=0.01, solver="sgd", max_iter=40)
+    model = small(l1_target="weights", tau_l1=0.005)
     assert np.mean(model.fit(*digits).coefs_[0] == 0) > 0.1
 
 

@@ -88,7 +88,7 @@ class Optimizer(ABC):
         for members, views in self._pieces:
             self._update(size[members] if size.ndim else size, *views)
         if self._l1 is not None:
-            soft_threshold(self._hidden_weights, rate * self._l1)
+            soft_threshold(self._hidden_weights, self._l1 * self._reach(rate))
         if self._decay is not None and state.step % _CHORE_STEPS == 0:
             self._weights *= np.exp(-_CHORE_STEPS * rate * self._decay)
         if state.step % (16 * _CHORE_STEPS) == 0:
@@ -106,6 +106,10 @@ class Optimizer(ABC):
         return rate
 
     @abstractmethod
+    def _reach(self, rate: Array) -> Array:
+        """Return how far a steady gradient of 1 would move each hidden weight."""
+
+    @abstractmethod
     def _allocate_moments(self) -> list[Array]: ...
 
     @abstractmethod
@@ -118,6 +122,9 @@ class SGD(Optimizer):
 
     def _allocate_moments(self) -> list[Array]:
         return [self._moment("first_moment")] if self._momentum else []
+
+    def _reach(self, rate: Array) -> Array:
+        return rate / (1 - self._momentum)
 
     def _update(self, size: Array, *views: Array) -> None:
         parameters, gradient, direction = views[0], views[1], views[-2]
@@ -147,7 +154,12 @@ class Adam(Optimizer):
         to_mean = (1 - self._momentum) / (1 - self._momentum**step)
         to_root_mean = sqrt((1 - self.BETA_2) / (1 - self.BETA_2**step))
         self._epsilon = self.EPSILON / to_root_mean
+        self._to_root_mean = to_root_mean
         return rate * (to_mean / to_root_mean)
+
+    def _reach(self, rate: Array) -> Array:
+        second = self._moments[1][:, : self._hidden_weights.shape[1]]
+        return rate / (np.sqrt(second) * self._to_root_mean + self.EPSILON)
 
     def _update(self, size: Array, *views: Array) -> None:
         parameters, gradient, first, second, scratch = views

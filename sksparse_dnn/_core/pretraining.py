@@ -99,7 +99,11 @@ class StackedRBMs(Pretraining):
     persistent: bool
 
     def objective(
-        self, frozen: Layers, members: Members, state: State | None = None
+        self,
+        frozen: Layers,
+        members: Members,
+        state: State | None = None,
+        is_steep: bool = False,
     ) -> ContrastiveDivergence:
         """Set up the RBM above ``frozen``, afresh unless it has a ``state``."""
         depth, source = len(frozen.weights), members.source
@@ -114,6 +118,7 @@ class StackedRBMs(Pretraining):
                     gaussian,
                     self.activation,
                     members.coefficients,
+                    is_steep,
                 )
             )
         return ContrastiveDivergence(
@@ -131,7 +136,8 @@ class StackedRBMs(Pretraining):
     def _add_layer(
         self, frozen: Layers, members: Members, plan: Plan, monitor: Monitor
     ) -> Pretrained:
-        rbm = self.objective(frozen, members)
+        # Adam makes up for a vanishing gradient, and SGD doesn't.
+        rbm = self.objective(frozen, members, is_steep=plan.solver == "sgd")
         with monitor(f"RBM {len(frozen.weights) + 1}", plan.n_epochs) as hook:
             diverged = train(rbm, members.source, plan, hook)
         machine = rbm.machine

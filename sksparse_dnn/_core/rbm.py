@@ -74,16 +74,18 @@ def initial_machine(
     gaussian: bool,
     activation: str,
     coefficients: Coefficients,
+    is_steep: bool,
 ) -> Array:
     """Return flat parameters that reproduce ``visible_mean``, of shape (.., visible).
 
     Logistic units under a KL penalty start at rho, which the bias is slow to reach.
+    With ``is_steep`` their weights start large, so that a gradient can pass the layer.
     """
     n_visible = visible_mean.shape[-1]
     size = (n_visible + 1) * (n_hidden + 1) - 1
     flat = np.zeros((len(seeds), size), visible_mean.dtype)
     machine = machine_in(flat, n_hidden, gaussian)
-    variance = 1.2 if activation == "logistic" else 0.3
+    variance = 0.3 if activation != "logistic" else 32.0 if is_steep else 1.2
     fill_uniform(machine.weights, sqrt(variance / (n_visible + n_hidden)), seeds)
     if activation == "logistic":
         machine.hidden_bias[:, 0] = logit(coefficients.rho) * (coefficients.kl > 0)

@@ -46,8 +46,20 @@ def test_sgd_with_a_squared_penalty_on_the_weights_alone(momentum):
 
 def test_decay_and_weight_l1_touch_only_their_weights():
     members = [Coefficients(0.1, decay=0.5), Coefficients(0.1, weight_l1=0.5)]
-    result = run(Adam, np.zeros((16, 2, 3)), np.ones((2, 3)), members, 0.9, 2, 1)
+    result = run(SGD, np.zeros((16, 2, 3)), np.ones((2, 3)), members, 0.0, 2, 1)
     assert_allclose(result, [[np.exp(-0.4), np.exp(-0.4), 1], [0.6, 1, 1]])
+
+
+@pytest.mark.parametrize("kind, rate", [(SGD, 0.02), (Adam, 0.02)])
+def test_weight_l1_reaches_the_lasso_solution(kind, rate):
+    target, state = np.array([[2.0, -1.0, 0.2]]), State(np.ones((1, 3)))
+    gradient = np.empty((1, 3))
+    coefficients = Coefficients.of_stack([Coefficients(rate, weight_l1=0.5)], float)
+    optimizer = kind(state, gradient, coefficients, 0.9, 3, 3)
+    for _ in range(1000):
+        gradient[...] = state.parameters - target
+        optimizer.step(1.0)
+    assert_allclose(state.parameters, [[1.5, -0.5, 0]], rtol=1e-3)
 
 
 def test_soft_threshold_leaves_exact_zeros():
