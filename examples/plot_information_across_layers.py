@@ -22,14 +22,14 @@ _, ax = plt.subplots(layout="constrained")
 for enhancement in ["concatenate", None]:
     model = SparseSemiAutoencoderClassifier(
         (16,) * 10,
-        activation="relu",
+        activation="tanh",
         input_enhancement=enhancement,
         pruning_steps=1,
         weight_sparsity=0,
-        pretrain_iter=30,
+        pretrain_iter=15,
         pretrain_learning_rate=0.01,
-        learning_rate_init=0.002,
-        max_iter=60,
+        learning_rate_init=0.003,
+        max_iter=30,
         dropout=0,
         n_networks=1,
         random_state=0,

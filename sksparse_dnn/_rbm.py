@@ -102,7 +102,7 @@ class SparseRBMTransformer(SparseEstimator):
         The number of epochs run.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names.
     encoded_feature_names_ : ndarray of shape (n_encoded,)
         The label of each column that the first layer reads.

@@ -82,7 +82,7 @@ class SparsitySearchCV(GridSearchParts):
         The class labels, for a refitted classifier.
     n_features_in_ : int
         The number of columns of X, after a refit.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names.
 
     Examples

@@ -135,15 +135,15 @@ class SparseSemiAutoencoderClassifier(_SemiAutoencoder, NetworkClassifier):
         "concatenate", an upper layer's rows are the units below and then the input.
     intercepts_ : list of ndarray of shape (n_units,)
         The first network's biases.
-    collective_weights_ : ndarray of shape (n_features_in_, n_outputs_)
+    collective_weights_ : ndarray of shape (n_features, n_outputs)
         The mean slope of each output in each column, over the networks and a sample of
         the training rows: the change in a class's centred log-odds per standard
         deviation of the column. A categorical column stands for its most frequent
         category.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full. They sum to 1.
-    feature_importances_std_ : ndarray of shape (n_features_in_,)
+    feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
         Hoyer's sparsity of the first network's responses after pre-training. Empty
@@ -169,7 +169,7 @@ class SparseSemiAutoencoderClassifier(_SemiAutoencoder, NetworkClassifier):
         The number of epochs run.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names.
     encoded_feature_names_ : ndarray of shape (n_encoded,)
         The label of each column that the first layer reads.
@@ -335,15 +335,15 @@ class SparseSemiAutoencoderRegressor(_SemiAutoencoder, NetworkRegressor):
         "concatenate", an upper layer's rows are the units below and then the input.
     intercepts_ : list of ndarray of shape (n_units,)
         The first network's biases.
-    collective_weights_ : ndarray of shape (n_features_in_, n_outputs_)
+    collective_weights_ : ndarray of shape (n_features, n_outputs)
         The mean slope of each output in each column, over the networks and a sample of
         the training rows: the change in the target (in its logarithm under "poisson")
         per standard deviation of the column. A categorical column stands for its most
         frequent category.
-    feature_importances_ : ndarray of shape (n_features_in_,)
+    feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full. They sum to 1.
-    feature_importances_std_ : ndarray of shape (n_features_in_,)
+    feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
         Hoyer's sparsity of the first network's responses after pre-training. Empty
@@ -369,7 +369,7 @@ class SparseSemiAutoencoderRegressor(_SemiAutoencoder, NetworkRegressor):
         The number of epochs run.
     n_features_in_ : int
         The number of columns of X.
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of shape (n_features,)
         Their names, if X had string column names.
     encoded_feature_names_ : ndarray of shape (n_encoded,)
         The label of each column that the first layer reads.
