@@ -22,7 +22,14 @@ from sksparse_dnn.metrics import dead_units, hoyer_sparsity
 
 NO_TAU = {"tau_kl": 0.0, "tau_l1": 0.0}
 NO_PENALTY = {**NO_TAU, "lambda_kl": 0.0, "lambda_l1": 0.0}
-STRONGER = {"n_networks": 4, "max_iter": 60, "dropout": (0.3, 0.1), "rho": 0.02}
+#: On wide layers the KL penalty alone costs the least accuracy.
+GENTLE = {"rho": 0.01, "tau_kl": 0.0005, "tau_l1": 0.0, "alpha": 0.3}
+STRONGER = GENTLE | {
+    "tau_kl": 0.001,
+    "n_networks": 4,
+    "max_iter": 50,
+    "dropout": (0.3, 0.1),
+}
 
 
 def _error(model, X, y):
@@ -47,6 +54,10 @@ def accuracy():
         "SRS-DNN, defaults": SRSDNNClassifier(),
         "SRS-DNN, 500-200": SRSDNNClassifier((500, 200)),
         "SRS-DNN, 500-200, τ = 0": SRSDNNClassifier((500, 200), **NO_TAU),
+        "SRS-DNN, 500-200, gentle": SRSDNNClassifier((500, 200), **GENTLE),
+        "SRS-DNN, 500-200, gentle, τ = 0": SRSDNNClassifier(
+            (500, 200), **GENTLE | NO_TAU
+        ),
         "semi-autoencoder, defaults": SparseSemiAutoencoderClassifier(),
         "semi-autoencoder, 500-200": SparseSemiAutoencoderClassifier((500, 200)),
     }
