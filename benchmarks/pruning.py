@@ -18,7 +18,7 @@ SHARES = (0.9, 0.95, 0.98)
 
 def network(**params):
     return SRSDNNClassifier(
-        (300, 100), **{"n_networks": 1, "random_state": 0, **params}
+        (300, 100), **{"n_networks": 1, "tau_l1": 0, "random_state": 0, **params}
     )
 
 
@@ -39,18 +39,15 @@ def _cut(model, share):
 
 def _gradual(share):
     X, y, X_test, y_test = mnist()
-    return 100 * network(weight_sparsity=share).fit(X, y).score(X_test, y_test)
+    return 100 * network(weight_sparsity=share, max_iter=24).fit(X, y).score(
+        X_test, y_test
+    )
 
 
 def _cut_and_retrained(**params):
     X, y, X_test, y_test = mnist()
-    dense = network(**params).fit(X, y)
-    retrained = (
-        _cut(dense, s).set_params(
-            max_iter=8, tau_l1=network().tau_l1, l1_target="responses"
-        )
-        for s in SHARES
-    )
+    dense = network(max_iter=16, **params).fit(X, y)
+    retrained = (_cut(dense, s).set_params(max_iter=8, tau_l1=0) for s in SHARES)
     return [100 * model.fit(X, y).score(X_test, y_test) for model in retrained]
 
 
