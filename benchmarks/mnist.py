@@ -24,12 +24,7 @@ NO_TAU = {"tau_kl": 0.0, "tau_l1": 0.0}
 NO_PENALTY = {**NO_TAU, "lambda_kl": 0.0, "lambda_l1": 0.0}
 #: On wide layers the KL penalty alone costs the least accuracy.
 GENTLE = {"rho": 0.01, "tau_kl": 0.0005, "tau_l1": 0.0, "alpha": 0.3}
-STRONGER = GENTLE | {
-    "tau_kl": 0.001,
-    "n_networks": 4,
-    "max_iter": 50,
-    "dropout": (0.3, 0.1),
-}
+STRONGER = {"n_networks": 4, "max_iter": 60, "dropout": (0.3, 0.1), "rho": 0.02}
 
 
 def _error(model, X, y):

@@ -27,7 +27,8 @@ def _cut(model, share):
 
     The estimators only prune gradually, so this baseline edits the fitted state.
     """
-    model, state = (copy := deepcopy(model)), copy._model["state"]
+    model = deepcopy(model)
+    state = model._model["state"]
     n_weights = Architecture(**model._model["architecture"]).n_hidden_weights
     sizes = np.abs(state["parameters"][:, :n_weights])
     state["mask"] = (sizes > np.quantile(sizes, share)).astype(np.float32)
