@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sksparse_dnn import SparseSemiAutoencoderClassifier
 from sksparse_dnn._core.architecture import Architecture
 from sksparse_dnn._core.predictor import fastest_layers
-from sksparse_dnn._core.pruning import prune
+from sksparse_dnn._core.pruning import prune, pruned_share
 from sksparse_dnn._core.stack import State
 from sksparse_dnn.metrics import weight_selectivity
 
@@ -100,3 +100,17 @@ def test_a_pruned_model_is_saved_compactly(digits):
         for share in (0.0, 0.95)
     )
     assert len(dense) > 5 * len(pruned)
+
+
+def test_the_ramp_is_cubic():
+    shares = [pruned_share(0.1, 0.9, progress) for progress in (0, 0.5, 1, 2)]
+    assert_allclose(shares, [0.1, 0.8, 0.9, 0.9])
+
+
+def test_under_adam_a_large_weight_that_matters_little_goes_first():
+    architecture = Architecture((2,), (1,), 1, "tanh")
+    state = State(
+        np.array([[3.0, 1, 1, 0, 0]]), second_moment=np.array([[1e-4, 1, 1, 1, 1]])
+    )
+    prune(architecture, state, 0.5, 0.5)
+    assert_array_equal(state.parameters[0, :2], [0, 1])

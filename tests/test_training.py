@@ -15,7 +15,7 @@ from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
-from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
+from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier, SRSDNNRegressor
 from sksparse_dnn._splits import fraction_splits
 from sksparse_dnn.metrics import dead_units
 
@@ -262,3 +262,35 @@ def test_later_rows_of_a_time_series_are_a_valid_x_val():
 def test_the_splitter_is_unused_without_early_stopping(wine):
     model = small(early_stopping=False, validation=GroupKFold(30), n_networks="auto")
     assert model.fit(*wine).settings_["n_networks"] < 30
+
+
+def test_the_best_epoch_of_a_regressor_is_scored_by_r2(wine):
+    X, y = wine[0][:, 1:], wine[0][:, 0]
+    model = small(SRSDNNRegressor, n_networks=1).fit(
+        X[::2], y[::2], X_val=X[1:99:2], y_val=y[1:99:2]
+    )
+    best = model.validation_scores_[model.best_iter_ - 1]
+    assert best == pytest.approx(model.score(X[1:99:2], y[1:99:2]), abs=1e-4)
+
+
+def test_the_best_epoch_is_judged_with_weights(cancer):
+    X, y = cancer[0][:, :2], cancer[1]
+    weights, fold = 1 + np.arange(len(y)) % 5, np.arange(len(y)) % 2 - 1
+    model = small(validation=PredefinedSplit(fold), n_networks=1, class_weight={0: 4})
+    best = model.fit(X, y, weights).validation_scores_[model.best_iter_ - 1]
+    both = weights * np.where(y == 0, 4, 1)
+    assert best == pytest.approx(model.score(X[1::2], y[1::2], both[1::2]))
+
+
+def test_the_best_epoch_keeps_a_running_mean_of_the_weights(wine):
+    X, y = wine
+    params = {"learning_rate": "constant", "batch_size": 500, "preprocessing": None}
+    model = small(pretrain_iter=0, learning_rate_init=1e-4, max_iter=50, **params)
+    model.fit(X / 1000, y, X_val=X / 1000, y_val=y)
+    assert model.best_iter_ == 50
+    stepper = clone(model).set_params(max_iter=1, warm_start=True)
+    mean = 0
+    for _ in range(50):
+        # 4% of 50 steps is 2, so each step has a weight of a half.
+        mean = (mean + stepper.fit(X / 1000, y).coefs_[-1]) / 2
+    assert_allclose(model.coefs_[-1], mean, atol=1e-6)
