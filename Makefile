@@ -26,7 +26,7 @@ lint: .venv/ready
 doc: .venv/ready
 	.venv/bin/sphinx-build -q -W --keep-going doc doc/_build/html
 
-# Rewrites doc/results. It takes about an hour, and needs an idle machine.
+# Rewrites doc/results. It takes about an hour and a half, and needs an idle machine.
 benchmarks: .venv-benchmark/ready
 	for name in $(BENCHMARKS); do .venv-benchmark/bin/python benchmarks/$$name.py || exit; done
 
