@@ -151,14 +151,13 @@ class SparseEstimator(
         # One assignment, so that Ctrl-C or another thread never sees a mixture.
         self.__dict__ = kept | outcome | self._derived(outcome)
 
-    def _draw_seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _penalties(
-        self, rate: float, kl: float, l1: float, **more: float
+    def _coefficients(
+        self, rate: float, auto_rate: float, kl: float, l1: float, **more: float
     ) -> Coefficients:
-        target = "weight_l1" if self.l1_target == "weights" else "response_l1"
-        return Coefficients(rate, self.rho, kl, **{target: l1}, **more)
+        more["weight_l1" if self.l1_target == "weights" else "response_l1"] = l1
+        # Adam's steps are bounded by its rate, whatever the data. SGD's are not.
+        safe_rate = auto_rate if self.solver == "adam" else 0.0
+        return Coefficients(rate, self.rho, kl, safe_rate=safe_rate, **more)
 
     def _schedule(self, is_stream: bool) -> str:
         """Return the core's name for the learning rate's schedule in this call."""
@@ -273,6 +272,11 @@ class SparseEstimator(
         if "_model" in attributes:
             attributes |= self._derived(attributes)
         super().__setstate__(attributes)
+
+
+def draw_seed(random_state: Any) -> int:
+    """Return a seed for NumPy's generators, given a ``random_state`` argument."""
+    return int(check_random_state(random_state).randint(2**31 - 1))
 
 
 def divergence_error(stage: str, parameter: str, value: float) -> ValueError:

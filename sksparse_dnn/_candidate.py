@@ -88,8 +88,9 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
         },
         estimator._pretraining(architecture.hidden, pretraining_plan, encoding),
         _defaults.pretraining_rows(given, settings, data.shape),
-        estimator._penalties(
+        estimator._coefficients(
             settings["pretrain_learning_rate"],
+            usual["pretrain_learning_rate"],
             estimator.lambda_kl,
             estimator.lambda_l1,
             weight_l2=params.get("lambda_decay", 0.0),
@@ -102,8 +103,9 @@ def make_candidate(estimator: Any, data: SupervisedData, resume: bool) -> Candid
             n_networks,
             settings["n_iter_no_change"] if settings["early_stopping"] else 0,
         ),
-        estimator._penalties(
+        estimator._coefficients(
             settings["learning_rate_init"],
+            usual["learning_rate_init"],
             params.get("tau_kl", 0.0),
             params.get("tau_l1", 0.0),
             decay=estimator.alpha,
@@ -121,6 +123,8 @@ def _fixed_by_context(
         chosen["early_stopping"] = True
         if data.given_splits:
             chosen["n_networks"] = len(data.given_splits)
+    elif data.has_one_group:
+        chosen["early_stopping"] = False
     if resume:
         for name in ("hidden_layer_sizes", "n_networks"):
             chosen[name] = estimator.settings_[name]

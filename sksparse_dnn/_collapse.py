@@ -14,18 +14,20 @@ from ._supervised_data import SupervisedData
 
 def has_lost_units(layers: Layers, data: SupervisedData, depth: int | None) -> bool:
     """Say whether half of the units of some layer respond alike to all rows."""
-    if data.probe.x.shape[0] < 8 or not data.probe.deviations.any():
+    if data.probe.x.shape[0] < 8 or not data.probe.rows_differ:
         return False
     responses = layers.responses(data.probe.x.T, depth)
     return any(np.mean(np.ptp(layer, axis=2) < 1e-4) >= 0.5 for layer in responses)
 
 
-def has_collapsed(candidate: Candidate, run: Run, data: SupervisedData) -> bool:
+def has_collapsed(
+    candidate: Candidate, run: Run, data: SupervisedData, is_resumed: bool
+) -> bool:
     """Say whether fine-tuning has lost half of a layer, or has not kept learning."""
     layers = candidate.recipe.architecture.layers(run.state.parameters)
     has_relapsed = any(run.losses > 1.2 * np.minimum.accumulate(run.losses) + 0.1)
     # A model that is resumed may have nothing left to learn.
-    is_stuck = not candidate.estimator.warm_start and _is_stuck(run)
+    is_stuck = not is_resumed and _is_stuck(run)
     return has_relapsed or is_stuck or has_lost_units(layers, data, -1)
 
 
@@ -35,11 +37,12 @@ def _is_stuck(run: Run) -> bool:
 
 def warn_if_constant(last_hidden: Array, data: SupervisedData) -> None:
     """Warn if the penalties or a learning rate have silenced the network."""
-    rows_differ = not data.is_stream and data.probe.deviations.any()
+    rows_differ = not data.is_stream and data.probe.rows_differ
     if rows_differ and not (np.ptp(last_hidden, axis=2) > 1e-6).any():
         warnings.warn(
             "The last hidden layer responds alike to all rows, so the predictions are "
-            "constant. Lower learning_rate_init, the penalties or weight_sparsity.",
+            "constant. If X does say something about y, lower learning_rate_init, the "
+            "penalties or weight_sparsity.",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -75,7 +75,7 @@ def encode(encoding: Encoding, table: Table, dtype: str) -> Matrix:
         )
     parts = [scaled]
     if len(encoding["bin_owner"]):
-        parts.append(_bins(encoding, scaled))
+        parts.append(_bins(encoding, dense(scaled)))
     if encoding["categorical"]:
         parts.append(_one_hot(encoding, table.codes, dtype))
     if len(encoding["flagged"]):

@@ -193,7 +193,10 @@ def _fine_tune(
         runs = tuner.run(hook)
     for (candidate, _, history), run in zip(starts, runs, strict=True):
         is_suspect = "learning_rate_init" in candidate.suspect_rates
-        if run.diverged or (is_suspect and has_collapsed(candidate, run, data)):
+        is_resumed = bool(history["loss_curve_"])
+        if run.diverged or (
+            is_suspect and has_collapsed(candidate, run, data, is_resumed)
+        ):
             rate = candidate.coefficients.learning_rate
             error = divergence_error("Fine-tuning", "learning_rate_init", rate)
             yield candidate.estimator, error

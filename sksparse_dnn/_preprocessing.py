@@ -25,6 +25,10 @@ _NORMAL_SPREAD = 1.645
 _SPREAD_LEVEL, _RANGE_LEVEL = 0.9, 0.99
 #: Wider and emptier data than this is kept sparse, whatever its container.
 _SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
+#: Sparse data gets no input scales, which a table needs, so categories count for less.
+_CATEGORIES_PER_COLUMN = 4
+#: So few rows of a stream can't show that a column has only two values.
+_FEW_ROWS = 20
 
 
 def learn_encoding(
@@ -50,8 +54,9 @@ def learn_encoding(
     numeric = np.setdiff1d(np.arange(n_columns), categorical)
     extent = checked_extent(table, rows, numeric, is_on)
     n_stored = extent.n_nonzero[numeric].sum() / len(rows) + len(categorical)
-    width = len(numeric) + sum(map(len, categories))
-    is_sparse = width > _SPARSE_WIDTH and n_stored < _SPARSE_DENSITY * width
+    n_categories = sum(map(len, categories))
+    is_wide = len(numeric) + n_categories / _CATEGORIES_PER_COLUMN > _SPARSE_WIDTH
+    is_sparse = is_wide and n_stored < _SPARSE_DENSITY * (len(numeric) + n_categories)
     # Without preprocessing, no quantile is needed.
     sample = _read_sample(
         table.values, rows if is_on else rows[:1], n_stored, is_sparse
@@ -59,6 +64,10 @@ def learn_encoding(
     is_image = is_on and not is_sparse and _holds_pixels(sample, numeric, extent)
     if visible_units == "auto" and is_on:
         is_unit = is_image or (not is_sparse and _is_binary(sample, numeric, extent))
+        if is_stream and len(rows) < _FEW_ROWS:
+            is_unit &= bool(
+                np.isin([extent.low, extent.high], (0, 1))[:, numeric].all()
+            )
     elif visible_units == "auto":
         is_unit = extent.low.min() >= 0 and extent.high.max() <= 1
     else:
@@ -69,7 +78,7 @@ def learn_encoding(
     has_missing = extent.has_missing.copy()
     has_missing[categorical] = (table.codes[rows] == MISSING).any(axis=0)
     n_bins = _defaults.n_bins(len(numeric))
-    has_bins = is_on and with_bins and not (is_unit or is_sparse)
+    has_bins = is_on and with_bins and not is_unit
     return {
         "is_on": is_on,
         "is_unit": bool(is_unit),

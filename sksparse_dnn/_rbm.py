@@ -5,10 +5,10 @@ from numbers import Integral
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state, check_scalar
+from sklearn.utils import check_array, check_scalar
 
 from . import _defaults
-from ._base import COUNT, RBM_CONSTRAINTS, Outcome, SparseEstimator
+from ._base import COUNT, RBM_CONSTRAINTS, Outcome, SparseEstimator, draw_seed
 from ._core.activations import LOGISTIC
 from ._core.arrays import Array, Matrix, dense
 from ._core.layers import Layers
@@ -270,7 +270,7 @@ class SparseRBMTransformer(SparseEstimator):
         v_new : ndarray of shape (n_samples, n_features)
             The sampled rows, in the units of the training data.
         """
-        rng = self._generator(random_state)
+        rng = np.random.default_rng(draw_seed(random_state))
         return self._map(
             v,
             lambda machine, x: decode(self._encoding, _gibbs(machine, dense(x), rng)),
@@ -300,8 +300,8 @@ class SparseRBMTransformer(SparseEstimator):
         self._check_fitted()
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
-        rng = self._generator(
-            self.random_state if random_state is None else random_state
+        rng = np.random.default_rng(
+            draw_seed(self.random_state if random_state is None else random_state)
         )
         machine = self._machine("float64")
         hidden = rng.random((n_samples, self._n_features_out)) < self.rho
@@ -401,11 +401,6 @@ class SparseRBMTransformer(SparseEstimator):
             return lambda x: [function(machine, x)]
 
         return self._map_rows(X, prepare, is_wide)[0]
-
-    def _generator(self, random_state: Any) -> np.random.Generator:
-        return np.random.default_rng(
-            check_random_state(random_state).randint(2**31 - 1)
-        )
 
     @property
     def _values_per_row(self) -> int:

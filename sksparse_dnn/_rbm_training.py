@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _defaults
-from ._base import Outcome, divergence_error
+from ._base import Outcome, divergence_error, draw_seed
 from ._core.arrays import Array
 from ._core.layers import Layers
 from ._core.pretraining import Members, StackedRBMs
@@ -42,7 +42,7 @@ def train_rbms(
         first._refuse_changes(n_components=len(first.components_))
     known = first if resume else None
     inputs = read_inputs(first, X, sample_weight, known=known, is_stream=is_stream)
-    seed = first._model["seed"] if resume else first._draw_seed()
+    seed = first._model["seed"] if resume else draw_seed(first.random_state)
     candidates = [_resolve(each, inputs, seed, is_stream) for each in estimators]
     for alike in grouped(candidates, lambda candidate: candidate.recipe):
         width, (n_hidden,) = inputs.source.width, alike[0].recipe.hidden
@@ -55,7 +55,9 @@ def train_rbms(
 
 def _resolve(estimator: Any, inputs: Inputs, seed: int, is_stream: bool) -> _Candidate:
     shape = inputs.shape(is_stream)
-    settings = _defaults.rbm_settings(estimator.get_params(deep=False), shape)
+    params = estimator.get_params(deep=False)
+    settings = _defaults.rbm_settings(params, shape)
+    usual = _defaults.rbm_settings(params | {"learning_rate_init": "auto"}, shape)
     schedule = estimator._schedule(is_stream)
     n_epochs = 1 if is_stream else settings["max_iter"]
     momentum, batch_size = float(estimator.momentum), int(settings["batch_size"])
@@ -67,8 +69,9 @@ def _resolve(estimator: Any, inputs: Inputs, seed: int, is_stream: bool) -> _Can
         estimator.cd_steps,
         bool(estimator.persistent),
     )
-    coefficients = estimator._penalties(
+    coefficients = estimator._coefficients(
         settings["learning_rate_init"],
+        usual["learning_rate_init"],
         estimator.lambda_kl,
         estimator.lambda_l1,
         weight_l2=estimator.lambda_decay,

@@ -22,6 +22,7 @@ def check_same_scale(
     for part, ordered in sorted_columns(own, columns):
         centres = quantiles(ordered, 0.5)[:, 0]
         size = spread(ordered, centres, 0.9)
+        low, high = quantiles(ordered, np.array([0.0, 1.0])).T
         # The tail of a column that rarely varies is too uncertain to compare.
         size[(ordered != centres[:, None]).sum(axis=1) < 10] = np.nan
         for some, theirs in sorted_columns(others, part):
@@ -29,6 +30,8 @@ def check_same_scale(
             reach[some] = spread(theirs, centres[at], 0.5) / size[at]
             own_centres = quantiles(theirs, 0.5)[:, 0]
             breadth[some] = spread(theirs, own_centres, 0.9) / size[at]
+            # Later rows of a trend are narrow too, but lie beyond the range of X.
+            breadth[some[(own_centres < low[at]) | (own_centres > high[at])]] = np.nan
     reach = reach[np.isfinite(reach)]
     if not len(reach):
         return

@@ -20,7 +20,15 @@ from .metrics import response_sparsity_scorer
 #: A job holds at most this many candidates, so that progress shows and little is
 #: lost with a worker.
 _MAX_CANDIDATES = 256
-_FINE_TUNING_ONLY = ("tau_kl", "tau_l1", "alpha", "learning_rate_init", "max_iter")
+_FINE_TUNING_ONLY = (
+    "tau_kl",
+    "tau_l1",
+    "alpha",
+    "learning_rate_init",
+    "max_iter",
+    "dropout",
+    "n_iter_no_change",
+)
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,8 @@ class SparseSemiAutoencoderClassifier(_SemiAutoencoder, NetworkClassifier):
         The share of the hidden layers' weights that end exactly zero. With 0, soft
         pruning is the paper's, and no weight is held at zero.
     rho : float, default=0.1
-        ρ, the mean activity that the KL penalty draws each unit to.
+        ρ, the mean activity that the KL penalty draws each unit to. It has no effect
+        while ``lambda_kl`` is 0.
     lambda_kl : float, default=0.0
         λ2, the coefficient of the KL penalty in pre-training.
     lambda_l1 : float, default=0.0
@@ -142,7 +143,8 @@ class SparseSemiAutoencoderClassifier(_SemiAutoencoder, NetworkClassifier):
         category.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full. They sum to 1.
+        sign differs between rows count in full, and columns that can stand in for each
+        other share theirs. They sum to 1.
     feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
@@ -152,13 +154,15 @@ class SparseSemiAutoencoderClassifier(_SemiAutoencoder, NetworkClassifier):
         The same after fine-tuning.
     selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
         The selectivity of the first network's weights after each step of pre-training.
+        Empty without pre-training.
     loss_curve_ : list of float
         The training loss of each epoch of fine-tuning, without the penalties.
     validation_loss_curve_ : list of float
         The held-out Brier score of each epoch, by which early stopping chooses. Empty
         without early stopping.
     validation_scores_ : list of float
-        The held-out accuracy of each epoch.
+        The held-out accuracy of each epoch, pooled over the single networks and
+        weighted like the loss.
     best_iter_ : int
         The epoch that was kept, counting from 1.
     n_outputs_ : int
@@ -265,7 +269,8 @@ class SparseSemiAutoencoderRegressor(_SemiAutoencoder, NetworkRegressor):
         The share of the hidden layers' weights that end exactly zero. With 0, soft
         pruning is the paper's, and no weight is held at zero.
     rho : float, default=0.1
-        ρ, the mean activity that the KL penalty draws each unit to.
+        ρ, the mean activity that the KL penalty draws each unit to. It has no effect
+        while ``lambda_kl`` is 0.
     lambda_kl : float, default=0.0
         λ2, the coefficient of the KL penalty in pre-training.
     lambda_l1 : float, default=0.0
@@ -342,7 +347,8 @@ class SparseSemiAutoencoderRegressor(_SemiAutoencoder, NetworkRegressor):
         frequent category.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full. They sum to 1.
+        sign differs between rows count in full, and columns that can stand in for each
+        other share theirs. They sum to 1.
     feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
@@ -352,13 +358,14 @@ class SparseSemiAutoencoderRegressor(_SemiAutoencoder, NetworkRegressor):
         The same after fine-tuning.
     selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
         The selectivity of the first network's weights after each step of pre-training.
+        Empty without pre-training.
     loss_curve_ : list of float
         The training loss of each epoch of fine-tuning, without the penalties.
     validation_loss_curve_ : list of float
         The held-out squared error of the scaled targets of each epoch, by which early
         stopping chooses. Empty without early stopping.
     validation_scores_ : list of float
-        The held-out R² of each epoch.
+        The held-out R² of each epoch, pooled over the single networks.
     best_iter_ : int
         The epoch that was kept, counting from 1.
     n_outputs_ : int

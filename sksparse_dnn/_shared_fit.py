@@ -10,8 +10,9 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 
-from ._base import SparseEstimator
+from ._network import Network
 from ._progress import Reporter
+from ._rbm import SparseRBMTransformer
 from ._sklearn import PipelineSteps, has_callbacks, validate_params
 from ._stacking import grouped
 
@@ -74,11 +75,18 @@ def _shared_step(model: Any, varied: set[str]) -> int | None:
     # Callbacks watch one fit at a time.
     if has_callbacks(model) or any(has_callbacks(step) for _, step in steps):
         return None
-    ours = [i for i, (_, step) in enumerate(steps) if isinstance(step, SparseEstimator)]
+    if isinstance(model, Pipeline) and type(model).fit is not Pipeline.fit:
+        return None
+    ours = [i for i, (_, step) in enumerate(steps) if _has_our_fit(step)]
     swept = [
         i for i in ours if any(name.startswith(f"{steps[i][0]}__") for name in varied)
     ]
     return max(swept or ours, default=None)
+
+
+def _has_our_fit(step: Any) -> bool:
+    """Shared work skips ``fit``, and would skip what a subclass has added to it."""
+    return getattr(type(step), "fit", None) in (Network.fit, SparseRBMTransformer.fit)
 
 
 def _fit_alone(model: Any, X: Any, y: Any, params: dict[str, Any]) -> Any:
@@ -98,6 +106,8 @@ def _fit_estimators(
             validate_params(estimator)
             valid.append(estimator)
             index_of[id(estimator)] = index
+    if not valid:
+        return
     with np.errstate(all="ignore"):
         outcomes = valid[0]._train(valid, X, y, Reporter(), **params)
     while True:

@@ -148,7 +148,8 @@ class SRSDNNClassifier(_SRSDNN, NetworkClassifier):
         category.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full. They sum to 1.
+        sign differs between rows count in full, and columns that can stand in for each
+        other share theirs. They sum to 1.
     feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
@@ -162,7 +163,8 @@ class SRSDNNClassifier(_SRSDNN, NetworkClassifier):
         The held-out Brier score of each epoch, by which early stopping chooses. Empty
         without early stopping.
     validation_scores_ : list of float
-        The held-out accuracy of each epoch.
+        The held-out accuracy of each epoch, pooled over the single networks and
+        weighted like the loss.
     best_iter_ : int
         The epoch that was kept, counting from 1.
     n_outputs_ : int
@@ -364,7 +366,8 @@ class SRSDNNRegressor(_SRSDNN, NetworkRegressor):
         frequent category.
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full. They sum to 1.
+        sign differs between rows count in full, and columns that can stand in for each
+        other share theirs. They sum to 1.
     feature_importances_std_ : ndarray of shape (n_features,)
         Their standard deviation across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
@@ -378,7 +381,7 @@ class SRSDNNRegressor(_SRSDNN, NetworkRegressor):
         The held-out squared error of the scaled targets of each epoch, by which early
         stopping chooses. Empty without early stopping.
     validation_scores_ : list of float
-        The held-out R² of each epoch.
+        The held-out R² of each epoch, pooled over the single networks.
     best_iter_ : int
         The epoch that was kept, counting from 1.
     n_outputs_ : int

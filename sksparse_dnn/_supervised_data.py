@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.base import is_classifier
 
 from . import _defaults, _splits, _targets
+from ._base import draw_seed
 from ._core.arrays import Array
 from ._core.attribution import N_ROWS, Probe, make_probe
 from ._core.batches import BatchSource
@@ -58,7 +59,9 @@ class SupervisedData:
         )
         self._y = read(y, len(self.inputs.table.codes))
         self._groups = _splits.read_groups(groups, self._y)
-        self.seed = estimator._model["seed"] if resume else estimator._draw_seed()
+        self.seed = (
+            estimator._model["seed"] if resume else draw_seed(estimator.random_state)
+        )
         self.outputs = estimator._model["outputs"] if resume else self._learn(classes)
         if resume and not self._classifies and not self.outputs["scale"].all():
             # A target that has been constant so far gets its scale now.
@@ -123,12 +126,19 @@ class SupervisedData:
         """Whether the user said which rows to validate on."""
         return bool(self._own_holdout or self.given_splits)
 
+    @property
+    def has_one_group(self) -> bool:
+        """Whether the rows all belong together, so that none can be held out."""
+        groups = self._groups
+        return groups is not None and len(set(groups[self.inputs.rows])) == 1
+
     @cached_property
     def probe(self) -> Probe:
         """The rows on which a trained model is described."""
         source, encoding = self.inputs.source, self.inputs.encoding
         n_rows = min(N_ROWS, max(8, source.n_rows // 8)) if self.is_stream else N_ROWS
-        return make_probe(source, origins(encoding), encoding["n_columns"], n_rows)
+        n_columns, n_numeric = encoding["n_columns"], len(encoding["numeric"])
+        return make_probe(source, origins(encoding), n_columns, n_numeric, n_rows)
 
     @cached_property
     def fingerprint(self) -> str:

@@ -1,7 +1,8 @@
 """Reading users' containers: numbers stay where they are, categories become codes."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -17,6 +18,10 @@ MAX_CATEGORIES = 1000
 MIN_CATEGORY_ROWS = 2
 #: The codes that stand for no category.
 OTHER, MISSING = -1, -2
+#: Digits among separators, as in "$1,200.50", "12%" or "2020-01-31T08:00Z" ...
+_QUANTITY = re.compile(r"\W*\d[\d\WTZ]*")
+#: ... can be categories if a column has no more than this many.
+_MAX_QUANTITIES = 20
 
 
 class Table(NamedTuple):
@@ -56,10 +61,11 @@ def categorical_columns(X: Any, requested: Any) -> list[int]:
     n_columns = X.shape[1]
     names = list(X.columns) if is_frame(X) else []
     columns = set()
-    requested = np.asarray([] if requested is None else requested)
-    if requested.dtype.kind == "b" and requested.shape == (n_columns,):
+    requested = [] if requested is None else requested
+    if np.asarray(requested).dtype.kind == "b" and len(requested) == n_columns:
         requested = np.flatnonzero(requested)
-    for feature in requested.tolist():
+    for feature in requested:
+        feature = np.asarray(feature).tolist()
         if isinstance(feature, str) and feature in names:
             columns.add(names.index(feature))
         elif type(feature) is int and -n_columns <= feature < n_columns:
@@ -159,17 +165,24 @@ def _holds_labels(X: Any, column: int, dtype: Any) -> bool:
     labels = _labels(X, column)
     if name == "object" and not any(isinstance(label, str) for label in labels):
         return False
-    distinct = list(set(labels[:2000]))
-    words = [label for label in distinct if not _is_number(label)]
-    is_varied = len(distinct) > max(20, len(labels[:2000]) // 4)
-    if is_varied and len(words) < 0.1 * len(distinct):
-        stray = f", and {words[0]!r}" if words else ""
-        raise ValueError(
-            f"Column {_column_name(X, column)!r} holds many different numbers as text"
-            f"{stray}. Convert it to numbers, drop it, or if they really are "
-            "categories, name it in categorical_features."
-        )
+    _refuse_quantities(_column_name(X, column), labels[:: len(labels) // 2000 + 1])
     return True
+
+
+def _refuse_quantities(name: Any, labels: list[Any]) -> None:
+    """Refuse numbers, amounts and dates as text: as categories they would be lost."""
+    distinct = set(labels)
+    others = sorted(str(label) for label in distinct if not _is_number(label))
+    words = [label for label in others if not _QUANTITY.fullmatch(label)]
+    # Bare digits that repeat often are usually codes.
+    most = _MAX_QUANTITIES if others else max(_MAX_QUANTITIES, len(labels) // 4)
+    if len(distinct) > most and len(words) < 0.1 * len(distinct):
+        example = f", with values such as {(words or others)[0]!r}" if others else ""
+        raise ValueError(
+            f"Column {name!r} holds many different numbers or dates as text{example}. "
+            "Convert it to numbers, drop it, or if they really are categories, name "
+            "it in categorical_features."
+        )
 
 
 def _is_number(label: Any) -> bool:
@@ -193,9 +206,15 @@ def _category(label: Any) -> Any:
 
 
 def _labels(X: Any, column: int) -> list[Any]:
-    if is_frame(X):
-        return take_column(X, column).to_list()
-    return dense(X[:, [column]])[:, 0].tolist()
+    if not is_frame(X):
+        return dense(X[:, [column]])[:, 0].tolist()
+    labels = take_column(X, column).to_list()
+    if not all(issubclass(kind, Hashable) for kind in set(map(type, labels))):
+        raise TypeError(
+            f"Column {X.columns[column]!r} holds lists or other containers. Each "
+            "cell must be a single number or label."
+        )
+    return labels
 
 
 def is_missing(label: Any) -> bool:
@@ -231,7 +250,7 @@ def _numbers(X: Any, column: int) -> Array:
             "the problem, such as an age or a day of the week, or drop it."
         )
     try:
-        return np.array(labels, dtype=float)
+        return np.fromiter(map(float, labels), float)
     except ValueError as error:
         raise ValueError(
             f"Column {name!r} is not numeric ({error}). If it is categorical, name "

@@ -169,6 +169,15 @@ def test_collective_weights_put_the_true_column_on_top(pipeline):
     assert display.bars_[0].get_width() > 0
 
 
+@pytest.mark.parametrize("n_smokers, label, sign", [(90, "no", -1), (150, "yes", 1)])
+def test_a_categorical_bar_names_its_category(n_smokers, label, sign):
+    frame = pd.DataFrame({"smoker": np.where(np.arange(240) < n_smokers, "yes", "no")})
+    model = SRSDNNClassifier((16,), **SMALL).fit(frame, frame["smoker"] == "yes")
+    display = CollectiveWeightsDisplay.from_estimator(model)
+    assert ticks(display, "y") == [f"smoker={label}"]
+    assert sign * display.bars_[0].get_width() > 0
+
+
 def test_collective_weights_of_several_targets():
     targets = np.column_stack([-3 * X["d"], X["a"]])
     hides_names = FunctionTransformer(np.asarray)

@@ -17,7 +17,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from threadpoolctl import threadpool_info
 
-from sksparse_dnn import SparseRBMTransformer
+from sksparse_dnn import SparseRBMTransformer, SparseSemiAutoencoderClassifier
 from sksparse_dnn._core.optimizers import Optimizer
 
 
@@ -49,6 +49,23 @@ def test_an_rbm_names_a_wild_rate(units, solver, rate, digits):
     model = small(SparseRBMTransformer, visible_units=units, solver=solver)
     with pytest.raises(ValueError, match="Lower learning_rate_init"):
         model.set_params(learning_rate_init=rate).fit(digits[0])
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_weights_that_make_the_loss_jump_are_no_divergence(kind):
+    X, y = np.random.default_rng(0).standard_cauchy((40, 60)), np.arange(40) % 3
+    for seed in range(12):
+        weights = np.random.default_rng(seed).exponential(size=40) ** 3
+        model = kind(max_iter=2, random_state=seed).fit(X, y, sample_weight=weights)
+        assert np.isfinite(output(model, X)).all()
+
+
+@pytest.mark.parametrize("seed", [628, 819, 925])
+def test_dropout_that_spoils_the_last_batch_is_no_divergence(seed):
+    X = np.array([(a, b) for a in (1, 2, 3) for b in (1, 2, 3, 4)])
+    y = np.array([1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 2, 2])
+    model = SparseSemiAutoencoderClassifier(random_state=seed).fit(X, y)
+    assert model.score(X, y) == 1
 
 
 def test_sgd_that_is_stuck_is_reported(digits):
@@ -119,6 +136,8 @@ def test_threads_and_global_state(kind, digits):
 @pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
 def test_an_oversized_model_is_refused_under_a_memory_cap():
     script = """
+import os
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # each thread reserves addresses
 import resource, numpy, sksparse_dnn
 resource.setrlimit(resource.RLIMIT_AS, (2**32, 2**32))
 for width in (10**6, 20_000):

@@ -6,12 +6,15 @@ from helpers import CLASSIFIERS, REGRESSORS, small
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.stats import chi2, chi2_contingency
+from sklearn.datasets import make_classification
 from sklearn.feature_selection import RFE
 
-from sksparse_dnn import SRSDNNClassifier
+from sksparse_dnn import SRSDNNClassifier, SRSDNNRegressor
+from sksparse_dnn._core.attribution import N_ROWS, make_probe
 from sksparse_dnn._core.batches import BatchSource
 from sksparse_dnn._core.fine_tuning import Supervision
 from sksparse_dnn._core.network import Targets
+from sksparse_dnn._core.redundancy import share_among_stand_ins
 from sksparse_dnn._core.screening import _p_values
 from sksparse_dnn.datasets import make_known_inputs
 
@@ -51,6 +54,40 @@ def test_collective_weights_match_finite_differences(kind, wine):
         ) / 2e-4
         expected = 2 * (slope.mean(axis=0) - slope.mean())
         assert_allclose(model.collective_weights_[column], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_redundant_columns_rank_above_noise(kind):
+    X, y = make_classification(
+        800, 60, n_informative=3, n_redundant=6, shuffle=False, random_state=0
+    )
+    assert top(kind(n_networks=2, random_state=0).fit(X, y), 9) == set(range(9))
+
+
+def shared(importances, *columns):
+    x = np.column_stack(columns).astype(np.float32)
+    return share_among_stand_ins(np.array([importances], float), x)[0]
+
+
+def test_only_columns_that_add_up_to_others_share_importance():
+    a, b, c = np.random.default_rng(0).normal(size=(3, 256))
+    assert_allclose(shared([6, 0, 0, 1], a, -5 * a, a, b), [2, 2, 2, 1], 1e-5)
+    assert_allclose(shared([6, 0, 1], a, a + 0.5 * c, b), [6, 0, 1])
+    assert_allclose(shared([1, 0], a > 2.2, a > 2.2), [1, 0])
+    rows = np.array([a, b, a + b]).T
+    rows = (rows - rows.mean(axis=0)) / rows.std(axis=0)
+    projection = (np.linalg.pinv(rows, rcond=1e-6) @ rows)[0]
+    assert_allclose(shared([1, 0, 0], a, b, a + b), projection**2 / projection[0], 1e-5)
+
+
+def test_a_rare_flag_counts_even_if_the_sample_misses_it():
+    X = np.random.default_rng(0).normal(size=(3000, 3))
+    sampled = make_probe(BatchSource.of(np.arange(3000.0)[:, None]), [0], 1, 1, N_ROWS)
+    X[:, 0] = 0
+    X[np.setdiff1d(np.arange(3000), sampled.x.astype(int))[:15], 0] = 1
+    model = SRSDNNRegressor(n_networks=1, random_state=0).fit(X, 50 * X[:, 0] + X[:, 1])
+    assert model.feature_importances_[0] > max(0.05, model.feature_importances_[2])
+    assert model.collective_weights_[0, 0] > 0.2
 
 
 def test_importances_of_sparse_columns():

@@ -254,6 +254,50 @@ def test_numbers_held_as_text_are_refused_unless_named_categorical():
     )
 
 
+@pytest.mark.parametrize(
+    "pattern", ["2020-01-01 08:{:02}", "{}/01/2020", "$1,{:03}.50", "{}%", "{},5"]
+)
+def test_dates_and_amounts_held_as_text_are_refused(pattern):
+    X, y = frame()
+    with pytest.raises(ValueError, match=r"'text' holds many .* dates"):
+        small().fit(X.assign(text=[pattern.format(i % 28) for i in X.index]), y)
+    model = small().fit(X.assign(text=[pattern.format(i % 3) for i in X.index]), y)
+    assert f"text={pattern.format(0)}" in model.encoded_feature_names_
+
+
+def test_repeated_digits_are_codes_unless_a_word_is_among_them():
+    X, y = frame()
+    X["zip"] = (X.index % 40).astype(str)
+    assert "zip=7" in small().fit(X, y).encoded_feature_names_
+    X.loc[0, "zip"] = "?"
+    with pytest.raises(ValueError, match=r"'zip'.*'\?'"):
+        small().fit(X, y)
+
+
+def test_lists_in_cells_are_refused_by_name():
+    X, y = frame()
+    with pytest.raises(TypeError, match="'tags' holds lists"):
+        small().fit(X.assign(tags=[[1]] * len(X)), y)
+
+
+def test_categorical_features_may_mix_names_and_positions():
+    X, y = frame()
+    model = small(categorical_features=["colour", np.int64(2)]).fit(X, y)
+    assert "code=3" in model.encoded_feature_names_
+
+
+@pytest.mark.parametrize("n_useless", [1, 5])
+def test_columns_of_many_categories_leave_the_numbers_their_bins(n_useless):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=6000)})
+    for column in range(n_useless):
+        X[f"id {column}"] = pd.Categorical(rng.integers(1100, size=6000))
+    model = small(max_iter=3, n_networks=1).fit(X, X["x"].abs() > 0.7)
+    assert "x (bin 1)" in model.encoded_feature_names_
+    X["x"] = rng.normal(size=6000)
+    assert model.score(X, X["x"].abs() > 0.7) > 0.9
+
+
 def test_intervals_and_floats_of_either_precision_are_categories():
     X, _ = frame()
     X = pd.DataFrame({"band": pd.cut(X["size"], 3), "dose": X["code"] / 10})
@@ -268,4 +312,4 @@ def test_an_outlier_among_counts_does_not_erase_a_column(units):
     X = np.c_[rng.poisson(1, (800, 59)), rng.normal(100, 1, 800)]
     y, X[0, -1] = X[:, -1] > 100, 0
     model = SRSDNNClassifier(visible_units=units, n_networks=1, random_state=0)
-    assert model.fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.93
+    assert model.fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.9

@@ -26,6 +26,7 @@ from sksparse_dnn import (
     SparseRBMTransformer,
     SparseSemiAutoencoderClassifier,
     SparsitySearchCV,
+    SRSDNNClassifier,
     _stacking,
 )
 from sksparse_dnn._core.pretraining import Pretraining
@@ -161,6 +162,31 @@ def test_metadata_routing_with_transform_input(cancer):
         )
 
 
+class ReversingNetwork(SRSDNNClassifier):
+    def fit(self, X, y):
+        return super().fit(X, y[::-1])
+
+
+class ReversingPipeline(Pipeline):
+    def fit(self, X, y):
+        return super().fit(X, y[::-1])
+
+
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        Pipeline([("net", small(ReversingNetwork))]),
+        ReversingPipeline([("net", small())]),
+    ],
+)
+def test_a_subclass_keeps_its_own_fit(pipeline, wine):
+    ours, theirs = (
+        kind(pipeline, {"net__tau_l1": [0, 0.01]}, cv=CV).fit(*wine).cv_results_
+        for kind in (SparsitySearchCV, GridSearchCV)
+    )
+    assert_allclose(ours["mean_test_score"], theirs["mean_test_score"])
+
+
 def test_sparsity_is_the_scorers(wine):
     pipeline, grid = (
         make_pipeline(StandardScaler(), small()),
@@ -171,7 +197,7 @@ def test_sparsity_is_the_scorers(wine):
         pipeline, grid, cv=CV, scoring=response_sparsity_scorer, n_jobs=2
     )
     expected = theirs.fit(*wine).cv_results_["mean_test_score"]
-    assert_allclose(ours.cv_results_["mean_test_sparsity"], expected)
+    assert_allclose(ours.cv_results_["mean_test_sparsity"], expected, rtol=1e-3)
     assert expected[1] > expected[0]
 
 

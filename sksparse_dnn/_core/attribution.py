@@ -9,8 +9,11 @@ from .activations import ACTIVATIONS
 from .arrays import Array, Matrix, blocks, dense
 from .batches import BatchSource
 from .layers import Layers
+from .redundancy import share_among_stand_ins
 
 N_ROWS = 256
+#: Columns that don't vary in that sample are looked up in this many rows.
+_N_RARE_ROWS = 2**14
 #: Collective weights take a backward pass per output, on this many rows in all.
 _N_PASSES = 1024
 
@@ -25,10 +28,17 @@ class Probe(NamedTuple):
     slopes: Array
     #: Of shape (original, encoded): 1 where a column was encoded from another.
     membership: Matrix
+    #: The original columns that are dense numbers. They lead the encoded ones.
+    numeric: Array
+
+    @property
+    def rows_differ(self) -> bool:
+        """Whether a sound network would respond differently to some of the rows."""
+        return bool((self.x[1:] != self.x[:-1]).sum())
 
 
 def make_probe(
-    source: BatchSource, origins: Array, n_columns: int, n_rows: int = N_ROWS
+    source: BatchSource, origins: Array, n_columns: int, n_numeric: int, n_rows: int
 ) -> Probe:
     """Sample ``source``, whose column ``i`` was encoded from ``origins[i]``."""
     rng = np.random.default_rng(0)
@@ -41,18 +51,34 @@ def make_probe(
     # An original column is represented by the first column encoded from it.
     _, first, group = np.unique(origins, return_index=True, return_inverse=True)
     leader = first[group]
+    is_leader = leader == encoded
     if source.is_sparse:
         # A sample would miss most columns, so take their spread from all rows.
-        mean, square = np.zeros((2, source.width))
-        for _, block in source.blocks():
-            mean += block.sum(axis=0) / source.n_rows
-            square += block.power(2).sum(axis=0) / source.n_rows
-        spread = np.sqrt((square - mean**2).clip(0)).astype(x.dtype)
-        return Probe(x, spread[:, None], spread * (leader == encoded), membership)
+        _, spread = _moments(source, encoded)
+        return Probe(x, spread[:, None], spread * is_leader, membership, origins[:0])
     deviations = (x - x.mean(axis=0)).T
     covariance = (deviations * deviations[leader]).mean(axis=1)
     slopes = covariance / (np.sqrt(covariance[leader]) + 1e-30)
-    return Probe(x, deviations, slopes, membership)
+    missed = np.flatnonzero((x == x[0]).all(axis=0))
+    if len(missed) and len(rows) < source.n_rows:
+        # A rare flag may decide a lot. Its few rows hold half of its deviations.
+        more = rng.permutation(source.n_rows)[:_N_RARE_ROWS]
+        mean, spread = _moments(source.subset(more), missed, x[0, missed])
+        deviations[missed] = -2 * mean[:, None]
+        slopes[missed] = spread * is_leader[missed]
+    return Probe(x, deviations, slopes, membership, origins[:n_numeric])
+
+
+def _moments(
+    source: BatchSource, columns: Array, origin: Array | None = None
+) -> tuple[Array, Array]:
+    """Return the mean and the standard deviation of columns, less an ``origin``."""
+    mean, square = np.zeros((2, len(columns)))
+    for _, block in source.blocks():
+        values = block if origin is None else block[:, columns] - origin
+        mean += values.sum(axis=0) / source.n_rows
+        square += (values * values).sum(axis=0) / source.n_rows
+    return mean, np.sqrt((square - mean**2).clip(0)).astype(block.dtype)
 
 
 def _residuals(
@@ -105,4 +131,7 @@ def attribute(layers: Layers, probe: Probe, centre: bool) -> tuple[Array, Array]
             gradient = sum(w[member] @ delta[member][:, rows] for w, delta in pairs)
             effects = dense(probe.membership @ (gradient * deviations[:, rows]))
             importances[member] += np.abs(effects).sum(axis=1)
+    importances[:, probe.numeric] = share_among_stand_ins(
+        importances[:, probe.numeric], dense(probe.x[:, : len(probe.numeric)])
+    )
     return collective, importances / (importances.sum(axis=1, keepdims=True) + 1e-300)

@@ -99,7 +99,7 @@ class FineTuner:
         """Train until every ensemble has stopped, and return their runs."""
         recipe = self._recipe
         weights = self._state.parameters[:, : recipe.architecture.n_weights]
-        watchdog = Watchdog.of(weights)
+        watchdog = Watchdog.of(weights, self._coefficients)
         while True:
             train(
                 self._objective(),

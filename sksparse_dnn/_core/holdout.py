@@ -54,4 +54,6 @@ def measure(layers: Layers, holdouts: Sequence[Holdout]) -> tuple[Array, Array]:
     if loss.classifies:
         return error / total_weight, hits / total_weight
     variation = (target_square - target_sum**2 / total_weight).sum()
-    return error / total_weight, 1 - error / variation
+    # As in r2_score, a constant target scores 0 unless it is met exactly.
+    score = 1 - error / variation if variation > 0 else 1.0 * (error == 0)
+    return error / total_weight, score

@@ -7,7 +7,7 @@ from .arrays import Array
 from .stack import State
 
 #: Fine-tuning prunes between these shares of its steps, in this many rounds.
-_START, END, _N_ROUNDS = 0.05, 0.6, 24
+_START, _END, _N_ROUNDS = 0.05, 0.6, 24
 
 
 def soft_prune(weights: Array) -> None:
@@ -89,7 +89,7 @@ class GradualPruning:
 
     def advance(self, state: State, progress: float) -> None:
         """Prune as far as is due at ``progress``."""
-        due = min(int(_N_ROUNDS * (progress - _START) / (END - _START)), _N_ROUNDS)
+        due = min(int(_N_ROUNDS * (progress - _START) / (_END - _START)), _N_ROUNDS)
         if due > self._round:
             self._round = due
             share, next_share = (

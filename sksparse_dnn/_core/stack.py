@@ -27,6 +27,8 @@ class Coefficients(NamedTuple):
     decay: Any = 0.0
     #: The L1 coefficient on the input scales, while the loss is at chance.
     scale_l1: Any = 0.0
+    #: Up to this learning rate, training is known not to blow up.
+    safe_rate: Any = 0.0
 
     @classmethod
     def of_stack(cls, members: Sequence[Self], dtype: DTypeLike = np.float32) -> Self:

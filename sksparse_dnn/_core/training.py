@@ -116,7 +116,7 @@ def train(
         objective.n_hidden_weights,
     )
     weights = state.parameters[:, : objective.n_weights]
-    watchdog = watchdog or Watchdog.of(weights)
+    watchdog = watchdog or Watchdog.of(weights, objective.coefficients)
     noise = Noise(plan.seed, state.parameters.dtype)
     n_batches = source.n_batches(plan.batch_size)
     n_steps = n_batches * plan.n_epochs

@@ -87,7 +87,8 @@ class CollectiveWeightsDisplay(Display):
     ) -> Self:
         """Draw an estimator's ``collective_weights_``.
 
-        Of two classes whose weights mirror each other, only the second is drawn.
+        Of two classes whose weights mirror each other, only the second is drawn. A
+        categorical column is labelled with the category that its weight stands for.
 
         Parameters
         ----------
@@ -112,7 +113,12 @@ class CollectiveWeightsDisplay(Display):
         is_pair = is_classifier(ours) and len(outputs) == 2
         if is_pair and np.allclose(weights[:, 0], -weights[:, 1]):
             weights, outputs = weights[:, 1:], outputs[1:]
-        names = column_names(estimator, feature_names)
+        names, encoding = column_names(estimator, feature_names), ours._encoding
+        for column, known in zip(
+            encoding["categorical"], encoding["categories"], strict=True
+        ):
+            if known:
+                names[column] += f"={known[0]}"
         display = cls(weights, feature_names=names, output_names=outputs)
         return display.plot(ax, max_features=max_features)
 

@@ -59,8 +59,5 @@ def column_names(estimator: Any, given: Any) -> Array:
 def output_names(ours: Any) -> Array:
     """Return a name for each output of a classifier or regressor."""
     if hasattr(ours, "classes_"):
-        # A single output for two classes scores the second.
-        return checked_names(
-            ours.classes_[-ours.n_outputs_ :], ours.n_outputs_, "classes_"
-        )
+        return checked_names(ours.classes_, ours.n_outputs_, "classes_")
     return checked_names(None, ours.n_outputs_, "output_names", "y")
