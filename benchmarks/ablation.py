@@ -24,6 +24,9 @@ VARIANTS = {
     "without pre-training": (SRS, {"pretrain_iter": 0}),
     "without τ": (SRS, {"tau_kl": 0, "tau_l1": 0}),
     "logistic units": (SRS, {"activation": "logistic"}),
+    "SGD for Adam": (SRS, {"solver": "sgd"}),
+    "squared error for log-loss": (SRS, {"loss": "squared_error"}),
+    "without weight decay": (SRS, {"alpha": 0}),
     "one network": (SRS, {"n_networks": 1}),
     "without early stopping": (SRS, {"early_stopping": False}),
     "without weight averaging": (SRS, {}, "averaging"),
@@ -34,12 +37,20 @@ VARIANTS = {
     "semi-autoencoder": (SEMI, {}),
     "without enhancement": (SEMI, {"input_enhancement": None}),
     "without soft pruning": (SEMI, {"pruning_steps": 1, "weight_sparsity": 0}),
+    "without dropout": (SEMI, {"dropout": 0.0}),
 }
 
 
-def _error(name, seed, kind, params, patched=None):
+def _losses(name, seed, kind, params, patched=None):
     with patch(*PATCHES[patched]) if patched else nullcontext():
-        return evaluate(kind(random_state=seed, **params), name)[0]
+        return evaluate(kind(random_state=seed, **params), name)[:2]
+
+
+def _change(scores, full):
+    change = scores.mean() - full.mean()
+    noise = np.sqrt((scores.var(ddof=1) + full.var(ddof=1)) / len(SEEDS))
+    # 2.78 is the 5% point of t with 4 degrees of freedom.
+    return "within noise" if abs(change) < 2.78 * noise else f"{change:+.4f}"
 
 
 def parts():
@@ -47,26 +58,20 @@ def parts():
 
     def rows():
         for label, variant in VARIANTS.items():
-            jobs = (delayed(_error)(name, s, *variant) for s in SEEDS for name in SUITE)
-            errors = np.reshape(Parallel(-1)(jobs), (len(SEEDS), -1))
-            scores = overall_error(errors)
+            jobs = [delayed(_losses)(n, s, *variant) for s in SEEDS for n in SUITE]
+            results = np.transpose(Parallel(-1, batch_size=1)(jobs))
+            errors, losses = results.reshape(2, len(SEEDS), -1)
+            scores = overall_error(errors), np.exp(np.log(losses).mean(axis=1))
             if label in ("SRS-DNN", "semi-autoencoder"):
-                full, full_scores = errors, scores
-                yield f"**{label}**", spread(scores, 4), "", ""
+                full_errors, full_scores = errors, scores
+                yield f"**{label}**", spread(scores[0], 4), "", "", ""
                 continue
-            change = scores.mean() - full_scores.mean()
-            noise = np.sqrt((scores.var(ddof=1) + full_scores.var(ddof=1)) / len(SEEDS))
-            # 2.78 is the 5% point of t with 4 degrees of freedom.
-            verdict = "within noise" if abs(change) < 2.78 * noise else f"{change:+.4f}"
-            gaps = 100 * (errors - full).mean(axis=0)
-            yield (
-                label,
-                spread(scores, 4),
-                verdict,
-                f"{SUITE[gaps.argmax()]}, {gaps.max():+.1f}",
-            )
+            gaps = 100 * (errors - full_errors).mean(axis=0)
+            worst = f"{SUITE[gaps.argmax()]}, {gaps.max():+.1f}"
+            yield label, spread(scores[0], 4), *map(_change, scores, full_scores), worst
 
-    report("ablation", ["recipe", "error", "change", "largest loss, points"], rows())
+    header = ["recipe", "error", "change", "change in log-loss", "largest loss, points"]
+    report("ablation", header, rows())
 
 
 if __name__ == "__main__":

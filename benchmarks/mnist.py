@@ -69,10 +69,10 @@ def _few_labels(seed):
         models = [
             MLPClassifier(random_state=seed).fit(X[few], y[few]),
             SRSDNNClassifier(random_state=seed).fit(X[few], y[few]),
-            SRSDNNClassifier(random_state=seed).fit(
-                X[few], y[few], X_unlabeled=X[rest]
-            ),
         ]
+        for n_epochs in ("auto", 0):
+            model = SRSDNNClassifier(pretrain_iter=n_epochs, random_state=seed)
+            models.append(model.fit(X[few], y[few], X_unlabeled=X[rest]))
     return [_error(model, X_test, y_test) for model in models]
 
 
@@ -80,6 +80,7 @@ def few_labels():
     """1,000 labelled rows, with and without the other 59,000; 3 draws."""
     errors = np.array(Parallel(-1)(delayed(_few_labels)(seed) for seed in (1, 2, 3))).T
     names = ["MLPClassifier", "SRS-DNN", "SRS-DNN with X_unlabeled"]
+    names.append("the same without pre-training")
     rows = (
         [name, spread(e), f"{e.mean() / errors[0].mean():.2f}×"]
         for name, e in zip(names, errors, strict=True)

@@ -98,7 +98,7 @@ def _plot(names, times, errors, realmlp):
         )
     ax.axhline(realmlp, color="grey", linestyle=":", label="RealMLP's error")
     ax.set(
-        xscale="log", xlim=(None, 8 * times.max()), xlabel="fit time / MLPClassifier's"
+        xscale="log", xlim=(None, 15 * times.max()), xlabel="fit time / MLPClassifier's"
     )
     ax.set(ylabel="geometric mean of (error + 0.01)", title="20 tabular data sets")
     ax.legend()
