@@ -2,7 +2,6 @@
 
 from abc import ABCMeta, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -15,12 +14,12 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_consistent_length, check_random_state
 
-from ._column_statistics import stored_per_row
-from ._core.arrays import Array, Matrix, blocks
+from ._blocks import Work, map_rows
+from ._core.arrays import Array
 from ._core.stack import Coefficients, State
 from ._data import check_columns
 from ._defaults import is_auto
-from ._encoding import encode, encoded_names
+from ._encoding import encoded_names
 from ._persistence import from_saved, to_saved
 from ._progress import Reporter
 from ._sklearn import (
@@ -29,10 +28,8 @@ from ._sklearn import (
     StrOptions,
     Task,
     check_feature_names_in,
-    is_frame,
-    take_rows,
 )
-from ._table import output_dtype, read_table
+from ._table import output_dtype
 
 #: An estimator, with its fitted attributes or the error that its training met.
 Outcome: TypeAlias = tuple[Any, dict[str, Any] | Exception]
@@ -49,8 +46,6 @@ RBM_CONSTRAINTS = {
     "persistent": ["boolean"],
     "lambda_decay": [NON_NEGATIVE],
 }
-#: DataFrames are converted this many values at a time, as each slice has a price.
-_FRAME_VALUES = 2**21
 
 
 class SparseEstimator(
@@ -206,47 +201,12 @@ class SparseEstimator(
                 "with appropriate arguments before using this estimator."
             )
 
-    def _map_rows(
-        self,
-        X: Any,
-        prepare: Callable[[str, int], Callable[[Matrix], Sequence[Array]]],
-        densifies: bool = False,
-    ) -> list[Array]:
-        """Encode X block by block, and gather what a function makes of each block.
-
-        ``prepare`` returns that function, given the dtype and the number of rows.
-        """
+    def _map_rows(self, X: Any, prepare: Callable[[str, int], Work]) -> list[Array]:
+        """Run the work that ``prepare`` returns, given the dtype and the row count."""
         self._check_fitted()
-        X, encoding = check_columns(self, X), self._encoding
-        dtype, n_rows = output_dtype(X), X.shape[0]
-        function = prepare(dtype, n_rows)
-        read = partial(
-            read_table,
-            columns=encoding["categorical"],
-            categories=encoding["categories"],
-        )
-        stays_sparse = encoding["is_sparse"] and not densifies
-        gathered: list[Array] = []
-        step = max(1, _FRAME_VALUES // X.shape[1]) if is_frame(X) else _FRAME_VALUES
-        with np.errstate(all="ignore"):
-            for start in range(0, n_rows, step):
-                part = X if n_rows <= step else take_rows(X, slice(start, start + step))
-                table = read(part)
-                width = stored_per_row(table.values) if stays_sparse else X.shape[1]
-                width += self._values_per_row
-                for rows in blocks(part.shape[0], width, min(1024, 2**22 // width + 1)):
-                    results = function(encode(encoding, table.take(rows), dtype))
-                    gathered = gathered or [
-                        np.empty((n_rows, *r.shape[1:]), r.dtype) for r in results
-                    ]
-                    for whole, result in zip(gathered, results, strict=True):
-                        whole[start + rows.start : start + rows.stop] = result
-        return gathered
-
-    @property
-    @abstractmethod
-    def _values_per_row(self) -> int:
-        """About how many values predicting a row computes."""
+        X = check_columns(self, X)
+        dtype = output_dtype(X)
+        return map_rows(prepare(dtype, X.shape[0]), self._encoding, X, dtype)
 
     @property
     def encoded_feature_names_(self) -> Array:

@@ -20,12 +20,15 @@ from ._base import (
     Outcome,
     SparseEstimator,
 )
+from ._blocks import Work
 from ._core.architecture import Architecture
-from ._core.arrays import Array, Matrix
+from ._core.arrays import Array
 from ._core.layers import Layers
 from ._core.predictor import (
     build_predictor,
-    fastest_layers,
+    compact_scorer,
+    csr_pays,
+    dense_scorer,
     mean_output,
     stacked_layers,
 )
@@ -220,9 +223,12 @@ class Network(SparseEstimator):
         return stacked_layers(self._predictor, dtype).take(slice(1))
 
     def _responses(self, X: Any, wanted: slice) -> list[Array]:
-        def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:
+        def prepare(dtype: str, n_rows: int) -> Work:
             network = self._first_network(dtype)
-            return lambda x: [a[0].T for a in network.responses(x.T, -1)][wanted]
+            return Work(
+                lambda x: [a[0].T for a in network.responses(x.T, -1)][wanted],
+                self._values_per_row,
+            )
 
         return self._map_rows(X, prepare)
 
@@ -231,11 +237,15 @@ class Network(SparseEstimator):
     ) -> Array:
         """Return what ``finish`` makes of the ensemble's mean output."""
 
-        def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:
-            n_dense_rows = 0 if self._encoding["is_sparse"] else n_rows
-            networks = fastest_layers(self._predictor, dtype, n_dense_rows)
-            loss = self._model["outputs"]["loss"]
-            return lambda x: [finish(mean_output(networks, loss, x, only_ranks))]
+        def prepare(dtype: str, n_rows: int) -> Work:
+            predictor, loss = self._predictor, self._model["outputs"]["loss"]
+            is_compact = not self._encoding["is_sparse"] and csr_pays(predictor, n_rows)
+            scores = (compact_scorer if is_compact else dense_scorer)(predictor, dtype)
+            return Work(
+                lambda x: [finish(mean_output(scores(x), loss, only_ranks))],
+                self._values_per_row,
+                needs_threads=is_compact,
+            )
 
         return self._map_rows(X, prepare)[0]
 

@@ -9,6 +9,7 @@ from sklearn.utils import check_array, check_scalar
 
 from . import _defaults
 from ._base import COUNT, RBM_CONSTRAINTS, Outcome, SparseEstimator, draw_seed
+from ._blocks import Work
 from ._core.activations import LOGISTIC
 from ._core.arrays import Array, Matrix, dense
 from ._core.layers import Layers
@@ -396,15 +397,11 @@ class SparseRBMTransformer(SparseEstimator):
     ) -> Array:
         """Apply ``function`` to blocks; with ``is_wide`` it makes them dense."""
 
-        def prepare(dtype: str, n_rows: int) -> Callable[[Matrix], list[Array]]:
+        def prepare(dtype: str, n_rows: int) -> Work:
             machine = self._machine(dtype)
-            return lambda x: [function(machine, x)]
+            return Work(lambda x: [function(machine, x)], self._n_features_out, is_wide)
 
-        return self._map_rows(X, prepare, is_wide)[0]
-
-    @property
-    def _values_per_row(self) -> int:
-        return self._n_features_out
+        return self._map_rows(X, prepare)[0]
 
     @property
     def _n_features_out(self) -> int:

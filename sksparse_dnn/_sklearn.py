@@ -16,6 +16,7 @@ from sklearn.model_selection._validation import _score as score_or_fail
 from sklearn.pipeline import Pipeline, _fit_transform_one
 from sklearn.utils import _safe_indexing
 from sklearn.utils._dataframe import is_pandas_df, is_polars_df
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as allowed_threads
 from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
 from sklearn.utils.metaestimators import _safe_split as split_rows
 from sklearn.utils.validation import _check_feature_names_in as check_feature_names_in
@@ -27,6 +28,7 @@ __all__ = [
     "HasMethods",
     "Interval",
     "StrOptions",
+    "allowed_threads",
     "check_feature_names_in",
     "check_sample_weight",
     "fit_context",

@@ -120,7 +120,8 @@ def test_a_failed_refit_keeps_the_old_columns(wine):
 def test_threads_and_global_state(kind, digits):
     def global_state():
         seeds = pickle.dumps((np.random.get_state(), random.getstate()))  # noqa: NPY002
-        return seeds, np.geterr(), [*warnings.filters], threadpool_info()
+        numpy_settings = np.geterr(), np.getbufsize()
+        return seeds, numpy_settings, [*warnings.filters], threadpool_info()
 
     (X, y), before = digits, global_state()
     with np.errstate(all="raise"):

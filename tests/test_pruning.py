@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from sksparse_dnn import SparseSemiAutoencoderClassifier
 from sksparse_dnn._core.architecture import Architecture
-from sksparse_dnn._core.predictor import fastest_layers
+from sksparse_dnn._core.predictor import csr_pays
 from sksparse_dnn._core.pruning import prune, pruned_share
 from sksparse_dnn._core.stack import State
 from sksparse_dnn.metrics import weight_selectivity
@@ -70,13 +70,18 @@ def test_sparse_and_dense_products_agree(kind, n_networks, digits):
         kind, hidden_layer_sizes=(200, 100), weight_sparsity=0.97, n_networks=n_networks
     )
     model.fit(X, y)
-    compact = fastest_layers(model._predictor, "float64", len(X))[0]
-    assert compact.biases[0].shape[1] < 200
+    predictor = model._predictor
+    assert csr_pays(predictor, len(X)) and not csr_pays(predictor, len(X) // 99)
+    assert predictor["float64"]["compact"][0]["biases"][0].shape[1] < 200
+    assert len(predictor["columns"]) < len(model.coefs_[0])
     few_at_a_time = np.vstack(
         [model.predict_proba(rows) for rows in np.array_split(X, 100)]
     )
     assert_allclose(model.predict_proba(X), few_at_a_time, atol=1e-12)
     assert model.score(X, y) > 0.9
+    X[-1, 0] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        model.predict(X)
 
 
 def test_coefs_describe_the_network(wine):

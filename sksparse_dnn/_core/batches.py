@@ -1,6 +1,7 @@
 """The batch source: the one way in which rows reach the core."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -33,7 +34,10 @@ class BatchSource:
     @classmethod
     def of(cls, matrix: Matrix) -> Self:
         """Wrap rows that are already encoded."""
-        return cls(matrix.__getitem__, *matrix.shape)
+        if sparse.issparse(matrix):
+            return cls(matrix.__getitem__, *matrix.shape)
+        # take copies short rows much faster than indexing does.
+        return cls(partial(matrix.take, axis=0), *matrix.shape)
 
     def cached(self, budget: int = CACHE_BYTES) -> Self:
         """Return a source of the same rows, held in memory if they fit the budget."""
