@@ -24,7 +24,8 @@ NO_TAU = {"tau_kl": 0.0, "tau_l1": 0.0}
 NO_PENALTY = {**NO_TAU, "lambda_kl": 0.0, "lambda_l1": 0.0}
 #: On wide layers the KL penalty alone costs the least accuracy.
 GENTLE = {"rho": 0.01, "tau_kl": 0.0005, "tau_l1": 0.0, "alpha": 0.3}
-STRONGER = {"n_networks": 4, "max_iter": 60, "dropout": (0.3, 0.1), "rho": 0.02}
+STRONGER = {"n_networks": 4, "max_iter": 60, "dropout": (0.35, 0.05), "alpha": 0.05}
+STRONGER |= {"loss": "squared_error", "rho": 0.01, "tau_kl": 7e-5, "tau_l1": 0.0}
 
 
 def _error(model, X, y):
