@@ -37,7 +37,6 @@ VARIANTS = {
     "semi-autoencoder": (SEMI, {}),
     "without enhancement": (SEMI, {"input_enhancement": None}),
     "without soft pruning": (SEMI, {"pruning_steps": 1, "weight_sparsity": 0}),
-    "without dropout": (SEMI, {"dropout": 0.0}),
 }
 
 

@@ -103,7 +103,7 @@ def fine_tuning():
                     partial(mlp(*work).fit, X64, y),
                     partial(torch_loop, *work, X, y),
                     partial(bare_products, *work[:2], n_epochs * n_rows // batch_size),
-                    rounds=2,
+                    rounds=4,
                 )
                 ratios = peer / own, peer64 / own64, loop / own, own / bare
                 yield (
@@ -140,7 +140,7 @@ def rbm():
                     for model in (peer, sgd, adam)
                     for data in (X, X64)
                 ]
-                times = race(*fits, rounds=2).reshape(3, 2)
+                times = race(*fits, rounds=4).reshape(3, 2)
                 ratios = (times[0] / times[1:]).ravel()
                 yield (
                     f"{n_visible}-{n_hidden}",

@@ -35,9 +35,7 @@ class Candidate:
         """About how many values one step of the ensemble touches."""
         recipe = self.recipe
         architecture = recipe.architecture
-        n_units = (
-            sum(architecture.widths) + architecture.scaled * architecture.inputs[0]
-        )
+        n_units = sum(architecture.widths) + architecture.n_scales
         per_network = architecture.n_parameters + recipe.plan.batch_size * n_units
         return recipe.n_networks * per_network
 

@@ -90,11 +90,8 @@ def network_settings(params: dict[str, Any], shape: Shape) -> dict[str, Any]:
     )
     if shape.n_unlabeled:
         settle("dropout", (0.4, 0.2) if shape.is_image else (0.2, 0.1))
-    elif is_image_set:
-        settle("dropout", (0.2, 0.05))
     else:
-        # It stands in for the response penalty, which the autoencoder drops here.
-        settle("dropout", (0.05, 0.05) if is_autoencoder and shape.classifies else 0.0)
+        settle("dropout", (0.2, 0.05) if is_image_set else 0.0)
 
     # Wide layers sum more terms, so each term has to move less.
     width = 1000 if _is_wide(shape) else shape.width  # as screening leaves few

@@ -64,8 +64,8 @@ def test_weights_that_make_the_loss_jump_are_no_divergence(kind):
 def test_dropout_that_spoils_the_last_batch_is_no_divergence(seed):
     X = np.array([(a, b) for a in (1, 2, 3) for b in (1, 2, 3, 4)])
     y = np.array([1, 1, 1, 1, 2, 2, 2, 2, 1, 1, 2, 2])
-    model = SparseSemiAutoencoderClassifier(random_state=seed).fit(X, y)
-    assert model.score(X, y) == 1
+    model = SparseSemiAutoencoderClassifier(dropout=(0.05, 0.05), random_state=seed)
+    assert model.fit(X, y).score(X, y) == 1
 
 
 def test_sgd_that_is_stuck_is_reported(digits):

@@ -193,6 +193,16 @@ def test_partial_fit_checks_the_classes(wine):
         small().partial_fit(X, y, classes=[0, 1])
 
 
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_sgd_keeps_the_columns_that_it_needs(kind):
+    X, y = make_classification(
+        1500, 16, n_informative=16, n_redundant=0, n_classes=20,
+        n_clusters_per_class=1, class_sep=2, random_state=0,
+    )  # fmt: skip
+    model = kind((64,), solver="sgd", n_networks=1, random_state=0)
+    assert model.fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.85
+
+
 def test_unlabelled_rows_help(digits):
     X, y = digits
     order = np.random.default_rng(0).permutation(len(y))

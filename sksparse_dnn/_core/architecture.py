@@ -68,13 +68,18 @@ class Architecture:
         return self.n_weights - self.hidden[-1] * self.n_outputs
 
     @property
+    def n_scales(self) -> int:
+        """The number of input scales, which end the buffer."""
+        return self.scaled * self.inputs[-1]
+
+    @property
     def n_parameters(self) -> int:
         """The length of one member's buffer."""
-        return self.n_weights + sum(self.widths) + self.scaled * self.inputs[-1]
+        return self.n_weights + sum(self.widths) + self.n_scales
 
     def split(self, flat: Array) -> Parameters:
         """Return views of the parts of a (K, n_parameters) buffer."""
-        others = [(sum(self.widths), 1), (self.scaled * self.inputs[-1],)]
+        others = [(sum(self.widths), 1), (self.n_scales,)]
         *blocks, all_biases, log_scale = carve(flat, [*self._weight_shapes, *others])
         remaining = iter(blocks)
         weights = [[next(remaining) for _ in fan_ins] for fan_ins in self.fan_ins]

@@ -72,7 +72,7 @@ class _Buffers:
         )
         edges = [0, *accumulate(architecture.hidden)]
         self.units = [slice(*pair) for pair in pairwise(edges)]
-        self.scaled_x = allocate(n_rows, architecture.scaled * architecture.inputs[-1])
+        self.scaled_x = allocate(n_rows, architecture.n_scales)
         self.ones = np.ones((n_rows, 1), like.dtype)
 
 
@@ -94,6 +94,7 @@ class Backpropagation(Objective):
         self.architecture = architecture
         self.n_weights = architecture.n_weights
         self.n_hidden_weights = architecture.n_hidden_weights
+        self.n_scales = architecture.n_scales
         self.loss = LOSSES[loss]
         self.chance_loss = self.loss.chance(architecture.n_outputs)
         self._input_dropout, self._hidden_dropout = dropout

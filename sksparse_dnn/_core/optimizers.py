@@ -5,6 +5,7 @@ from math import cos, pi, sqrt
 
 import numpy as np
 
+from .architecture import SCALE_SPEED
 from .arrays import Array
 from .penalties import soft_threshold
 from .stack import Coefficients, State
@@ -45,9 +46,11 @@ class Optimizer(ABC):
         momentum: float,
         n_weights: int,
         n_hidden_weights: int,
+        n_scales: int = 0,
     ) -> None:
         self._state = state
         self._gradient = gradient
+        self._scale_gradient = gradient[:, -n_scales:] if n_scales else None
         self._momentum = momentum
         self._beta_1 = np.array(momentum, gradient.dtype)
         rates = coefficients.learning_rate
@@ -119,6 +122,12 @@ class Optimizer(ABC):
 
 class SGD(Optimizer):
     """Gradient descent with heavy-ball momentum."""
+
+    def step(self, factor: float) -> None:
+        if self._scale_gradient is not None:
+            # The speed that suits Adam counts twice here, and would wreck the scales.
+            self._scale_gradient /= SCALE_SPEED**2
+        super().step(factor)
 
     def _allocate_moments(self) -> list[Array]:
         return [self._moment("first_moment")] if self._momentum else []

@@ -42,6 +42,8 @@ class Objective(ABC):
 
     n_weights: int
     n_hidden_weights: int
+    #: The number of input scales, which end the buffer.
+    n_scales = 0
     #: About the loss of a model that has learned nothing, on standardised data.
     chance_loss: float
     #: The last batch's responses of each hidden layer, of shape (K, units, rows).
@@ -114,6 +116,7 @@ def train(
         plan.momentum,
         objective.n_weights,
         objective.n_hidden_weights,
+        objective.n_scales,
     )
     weights = state.parameters[:, : objective.n_weights]
     watchdog = watchdog or Watchdog.of(weights, objective.coefficients)
