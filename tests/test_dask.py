@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 from helpers import small
-from numpy.testing import assert_allclose
+from numpy.testing import assert_array_equal
 from sklearn.datasets import make_classification
 
 from sksparse_dnn import SparsitySearchCV
@@ -78,7 +78,7 @@ def test_scores_are_the_local_ones_and_data_is_sent_once(client, data, monkeypat
     monkeypatch.setattr(client, "scatter", spy_on_scatter)
     with joblib.parallel_config(backend="dask"):
         remote = scores(data)
-    assert_allclose(remote, scores(data, n_jobs=1), rtol=1e-4)
+    assert_array_equal(remote, scores(data, n_jobs=1))
     assert len(task_sizes) > 1 and max(task_sizes) < data[0].nbytes / 10
     assert sum(scattered) == 1
 
@@ -87,4 +87,4 @@ def test_survives_the_loss_of_a_worker(client, data, tmp_path):
     with joblib.parallel_config(backend="dask"):
         remote = scores(data, fragile_scorer(tmp_path, crash=True))
     assert (tmp_path / "crashed").exists()
-    assert_allclose(remote, scores(data, fragile_scorer(tmp_path, False), 1), 1e-4)
+    assert_array_equal(remote, scores(data, fragile_scorer(tmp_path, False), 1))

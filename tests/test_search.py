@@ -197,7 +197,7 @@ def test_sparsity_is_the_scorers(wine):
         pipeline, grid, cv=CV, scoring=response_sparsity_scorer, n_jobs=2
     )
     expected = theirs.fit(*wine).cv_results_["mean_test_score"]
-    assert_allclose(ours.cv_results_["mean_test_sparsity"], expected, rtol=1e-3)
+    assert_allclose(ours.cv_results_["mean_test_sparsity"], expected)
     assert expected[1] > expected[0]
 
 

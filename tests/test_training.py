@@ -25,7 +25,7 @@ def test_defaults_learn_raw_sorted_data(kind, digits):
     X, y = digits
     train = 2 * np.argsort(y[::2])
     model = kind(random_state=0).fit(X[train], y[train])
-    assert model.score(X[1::2], y[1::2]) > 0.95
+    assert model.score(X[1::2], y[1::2]) > 0.96
     assert_array_equal(model.transform(X), model.hidden_responses(X)[-1])
 
 
