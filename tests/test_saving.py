@@ -8,9 +8,8 @@ import pytest
 import skops.io
 from helpers import ESTIMATORS, mixed_table, output, small
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_models.cases import CASES, attributes, outputs
 from sklearn.base import clone
-
-from sksparse_dnn import _persistence
 
 SAVED = Path(__file__).parent / "saved_models"
 
@@ -58,21 +57,109 @@ def test_a_saved_model_holds_no_rows():
     assert len(many) < 1.1 * len(few)
 
 
-@pytest.mark.parametrize("version", range(1, _persistence.FORMAT_VERSION + 1))
 @pytest.mark.parametrize("kind", ESTIMATORS)
-def test_models_of_every_format_load_whole(version, kind):
+def test_each_estimator_of_format_1_loads_whole(kind):
     X, y = mixed_table()
-    path = SAVED / f"v{version}" / f"{kind.__name__}.pkl"
+    path = SAVED / "v1" / f"{kind.__name__}.pkl"
     model = pickle.loads(path.read_bytes())
     assert_allclose(output(model, X), np.load(path.with_suffix(".npy")), atol=1e-6)
-    fresh = clone(model).fit(X, y)
-    assert vars(model).keys() == vars(fresh).keys()
-    assert model.partial_fit(X, y).n_iter_ == fresh.n_iter_ + 1
+    assert vars(model).keys() == vars(clone(model).fit(X, y)).keys()
+    n_iter = model.n_iter_
+    assert model.partial_fit(X, y).n_iter_ == n_iter + 1
 
 
-def test_a_newer_format_is_refused(model, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(_persistence, "FORMAT_VERSION", 99)
-        saved = pickle.dumps(model)
+def each_saved_model(*, but=None):
+    paths = [path for path in sorted(SAVED.glob("v*/*.npz")) if path.stem != but]
+    return pytest.mark.parametrize(
+        "path", paths, ids=lambda path: f"{path.parent.name}-{path.stem}"
+    )
+
+
+def load(path):
+    return pickle.loads(path.with_suffix(".pkl").read_bytes())
+
+
+def assert_as_recorded(found, path, *, are_outputs):
+    """Compare with the outputs, whose names hold a colon, or with the attributes."""
+    with np.load(path) as recorded:
+        expected = {n: a for n, a in recorded.items() if (":" in n) == are_outputs}
+    assert expected
+    for name, array in expected.items():
+        assert (found[name].shape, found[name].dtype) == (array.shape, array.dtype), (
+            name
+        )
+        if array.dtype.kind == "f":
+            # Weights are float32, and the order of their sums may change.
+            atol = 1e-5 * np.nanstd(array) + 1e-9 if array.size else 0
+            assert_allclose(found[name], array, rtol=1e-5, atol=atol, err_msg=name)
+        else:
+            assert_array_equal(found[name], array, err_msg=name)
+
+
+def test_every_case_is_saved_in_the_current_format():
+    folder = SAVED / f"v{small().__getstate__()['_format_version']}"
+    assert {path.stem for path in folder.glob("*.npz")} == set(CASES)
+
+
+@each_saved_model()
+@pytest.mark.filterwarnings("ignore:.*(unseen|not seen|never seen):UserWarning")
+def test_a_saved_model_predicts_the_same(path):
+    queries = CASES[path.stem].data().queries
+    for model in (load(path), pickle.loads(pickle.dumps(load(path)))):
+        assert_as_recorded(outputs(model, queries), path, are_outputs=True)
+
+
+@each_saved_model()
+def test_a_saved_model_keeps_its_attributes(path):
+    for model in (load(path), pickle.loads(pickle.dumps(load(path)))):
+        assert_as_recorded(attributes(model), path, are_outputs=False)
+
+
+@each_saved_model()
+def test_a_saved_model_can_be_cloned_and_fitted_afresh(path):
+    case = CASES[path.stem]
+    X = case.data().X
+    refitted = case._replace(estimator=load(path)).fit()
+    assert output(refitted, X).shape == output(load(path), X).shape
+
+
+@each_saved_model(but="search")
+@pytest.mark.parametrize("method", ["partial_fit", "fit"])
+def test_a_saved_model_goes_on_training(path, method):
+    case, model = CASES[path.stem], load(path).set_params(warm_start=True, max_iter=3)
+    X, signal, _ = case.data()
+    y = case.target(signal)
+    before, score, curve = output(model, X), model.score(X, y), [*model.loss_curve_]
+    getattr(model, method)(X, y)
+    assert model.loss_curve_[: len(curve)] == curve
+    assert model.n_iter_ == len(curve) + (3 if method == "fit" else 1)
+    assert model.loss_curve_[len(curve)] < 1.3 * max(curve[-4:]) + 0.02
+    assert model.score(X, y) > score - 0.05 * max(1, abs(score))
+    # Early stopping may find no better epoch than the one that it had.
+    if not model.get_params().get("early_stopping"):
+        assert not np.array_equal(output(model, X), before)
+    assert_array_equal(output(pickle.loads(pickle.dumps(model)), X), output(model, X))
+
+
+@each_saved_model(but="search")
+def test_a_saved_model_goes_on_from_its_own_weights(path):
+    case, model = CASES[path.stem], load(path)
+    X, signal, _ = case.data()
+    before = output(model, X)
+    model.set_params(learning_rate_init=1e-12).partial_fit(X, case.target(signal))
+    assert_allclose(output(model, X), before, atol=0.05 * before.std())
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v*/pruned.npz")))
+def test_a_saved_model_keeps_its_zeros_in_training(path):
+    model, (X, signal, _) = load(path), CASES["pruned"].data()
+    before = [weights == 0 for weights in model.coefs_]
+    model.partial_fit(X, signal > 0).set_params(warm_start=True).fit(X, signal > 0)
+    for weights, is_zero in zip(model.coefs_, before, strict=True):
+        assert_array_equal(weights == 0, is_zero)
+
+
+def test_a_newer_format_is_refused(model):
+    state = model.__getstate__() | {"_format_version": 99}
     with pytest.raises(ValueError, match="format version 99, by a newer release"):
-        pickle.loads(saved)
+        clone(model).__setstate__(state)

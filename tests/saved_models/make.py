@@ -1,4 +1,7 @@
-"""Save small models in the current format. Those already saved are never replaced."""
+"""Save small models: ``make.py 2`` writes v2. Those already saved are never replaced.
+
+Run it with the release that writes that format.
+"""
 
 import pickle
 import sys
@@ -8,17 +11,18 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
-from helpers import ESTIMATORS, mixed_table, output, small
-
-from sksparse_dnn._persistence import FORMAT_VERSION
+from saved_models.cases import CASES, attributes, outputs
 
 if __name__ == "__main__":
-    X, y = mixed_table()
-    folder = Path(__file__).parent / f"v{FORMAT_VERSION}"
-    folder.mkdir()
-    for kind in ESTIMATORS:
-        model = small(kind, categorical_features=[2])
-        if "weight_sparsity" in model.get_params():
-            model.set_params(weight_sparsity=0.9)
-        (folder / f"{kind.__name__}.pkl").write_bytes(pickle.dumps(model.fit(X, y), 4))
-        np.save(folder / f"{kind.__name__}.npy", output(model, X))
+    folder = Path(__file__).parent / f"v{int(sys.argv[1])}"
+    folder.mkdir(exist_ok=True)
+    for name, case in CASES.items():
+        if (path := folder / f"{name}.pkl").exists():
+            continue
+        model = case.fit()
+        np.savez_compressed(
+            path.with_suffix(".npz"),
+            **outputs(model, case.data().queries),
+            **attributes(model),
+        )
+        path.write_bytes(pickle.dumps(model, 4))
