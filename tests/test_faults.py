@@ -167,7 +167,7 @@ def test_a_memmap_is_never_copied_whole(tmp_path):
     np.random.default_rng(0).random(dtype=np.float32, out=X)
     X, y = np.load(tmp_path / "X.npy", mmap_mode="r"), X[:, 0] > 0.5
     model = small(max_iter=1, pretrain_iter=0, n_networks=1)
-    assert peak_bytes(model.fit, X, y) < X.nbytes / 2
+    assert peak_bytes(model.fit, X, y) < X.nbytes / 3
     assert peak_bytes(model.predict, X) < X.nbytes / 8
 
 

@@ -93,14 +93,8 @@ def test_a_rare_flag_counts_even_if_the_sample_misses_it():
 def test_importances_of_sparse_columns():
     X = sparse.random_array((3000, 1200), density=0.015, format="csr", random_state=0)
     y = X[:, [3, 700, 1100]].sum(axis=1) > 0
-    assert top(
-        SRSDNNClassifier(n_networks=1, early_stopping=False, random_state=0).fit(X, y),
-        3,
-    ) == {
-        3,
-        700,
-        1100,
-    }
+    model = SRSDNNClassifier(n_networks=1, random_state=0).fit(X, y)
+    assert top(model, 3) == {3, 700, 1100}
 
 
 def test_pruning_drops_whole_columns():

@@ -43,8 +43,7 @@ def test_the_share_can_be_raised_and_lowered(cancer):
     model = small(warm_start=True)
     for share in (0.5, 0.9, 0.3, 0.0):
         model.set_params(weight_sparsity=share).fit(*cancer)
-        # The weights of a dead unit get no gradient, and so can't grow back.
-        assert share <= zeros(model).mean() < share + 0.15
+        assert share <= zeros(model).mean() <= share + 0.02
 
 
 def test_the_weakest_are_cut_and_the_next_are_softly_pruned():

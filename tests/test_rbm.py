@@ -61,9 +61,8 @@ def test_samples_come_from_the_learned_modes():
         16, persistent=True, lambda_kl=0, max_iter=60, random_state=0
     ).fit(X)
     samples = model.sample(200)
-    assert (samples[:, None] == modes).all(axis=2).any(
-        axis=1
-    ).mean() > 0.7  # chance: 0.008
+    is_mode = (samples[:, None] == modes).all(axis=2).any(axis=1)
+    assert is_mode.mean() > 0.8  # chance: 0.008
     assert 0.1 < samples[:, 0].mean() < 0.9
     assert_array_equal(samples, model.sample(200))
 

@@ -138,4 +138,4 @@ def test_a_regressor_follows_a_column_into_its_tail():
 def test_a_target_that_was_constant_can_start_to_vary(wine):
     X, y = wine
     model = small(SRSDNNRegressor, warm_start=True, max_iter=1).fit(X, 0 * y)
-    assert model.set_params(max_iter=20).fit(X, y).score(X, y) > 0.5
+    assert model.set_params(max_iter=20).fit(X, y).score(X, y) > 0.8

@@ -168,8 +168,8 @@ def test_a_stream_learns_classes_and_columns_that_its_first_batch_lacks(kind, di
         np.random.default_rng(0).integers(1500, size=20_000), 40
     ):
         model.partial_fit(X[rows], y[rows])
-    assert model.score(X[1500:], y[1500:]) > 0.85
-    assert model.feature_importances_[32:].sum() > 0.05
+    assert model.score(X[1500:], y[1500:]) > 0.88
+    assert model.feature_importances_[32:].sum() > 0.1
     assert model.feature_importances_.sum() == pytest.approx(1)
 
 
