@@ -13,7 +13,6 @@ import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, output, small
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from threadpoolctl import threadpool_info
 
@@ -24,23 +23,30 @@ from sksparse_dnn._core.optimizers import Optimizer
 @pytest.mark.parametrize("kind", CLASSIFIERS)
 @pytest.mark.parametrize("parameter", ["learning_rate_init", "pretrain_learning_rate"])
 @pytest.mark.parametrize(
-    "solver, rate",
-    [("adam", 0.5), ("adam", 1), ("adam", 1e3), ("sgd", 3), ("sgd", 30), ("sgd", 1e9)],
+    "solver, rate", [("adam", 30), ("adam", 1e3), ("sgd", 1e3), ("sgd", 1e9)]
 )
 @pytest.mark.parametrize("activation", ["relu", "logistic"])
-@pytest.mark.filterwarnings("ignore:The training loss has hardly fallen")
-def test_a_wild_rate_is_named_or_survived(
-    kind, parameter, solver, rate, activation, digits
-):
+def test_a_wild_rate_is_named(kind, parameter, solver, rate, activation, digits):
+    model = small(kind, solver=solver, activation=activation, **{parameter: rate})
+    with pytest.raises(ValueError, match=f"Lower {parameter}"):
+        model.set_params(hidden_layer_sizes=(32,), max_iter=25).fit(*digits)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize(
+    "solver, parameter, rate",
+    [
+        ("adam", "learning_rate_init", 0.1),
+        ("adam", "pretrain_learning_rate", 0.02),
+        ("sgd", "learning_rate_init", 0.3),
+        ("sgd", "pretrain_learning_rate", 0.02),
+    ],
+)
+@pytest.mark.parametrize("activation", ["relu", "logistic"])
+def test_a_high_rate_is_survived(kind, parameter, solver, rate, activation, digits):
     model = small(kind, solver=solver, activation=activation, **{parameter: rate})
     model.set_params(hidden_layer_sizes=(32,), max_iter=25)
-    try:
-        model.fit(*digits)
-    except ValueError as error:
-        assert f"Lower {parameter}" in str(error)
-    else:
-        usual = clone(model).set_params(**{parameter: "auto"}).fit(*digits)
-        assert model.score(*digits) > usual.score(*digits) - 0.1
+    assert model.fit(*digits).score(*digits) > 0.85
 
 
 @pytest.mark.parametrize("units", ["bernoulli", "gaussian"])
