@@ -75,8 +75,9 @@ def test_dropout_that_spoils_the_last_batch_is_no_divergence(seed):
 
 
 def test_sgd_that_is_stuck_is_reported(digits):
+    model = small(activation="logistic", solver="sgd", max_iter=10)
     with pytest.warns(ConvergenceWarning, match="hardly fallen"):
-        small(activation="logistic", solver="sgd", early_stopping=False).fit(*digits)
+        model.set_params(early_stopping=False).fit(*digits)
 
 
 def test_a_penalty_that_silences_the_network_is_reported(cancer):
