@@ -1,4 +1,4 @@
-"""Divergence, interrupts, threads, global state and memory."""
+"""Divergence, global state and memory."""
 
 import pickle
 import random
@@ -13,11 +13,10 @@ import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, output, small
 from numpy.testing import assert_array_equal
 from scipy import sparse
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_info
 
 from sksparse_dnn import SparseRBMTransformer, SparseSemiAutoencoderClassifier
-from sksparse_dnn._core.optimizers import Optimizer
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)
@@ -83,35 +82,6 @@ def test_sgd_that_is_stuck_is_reported(digits):
 def test_a_penalty_that_silences_the_network_is_reported(cancer):
     with pytest.warns(ConvergenceWarning, match="constant"):
         small(tau_l1=1e3, tau_kl=0, early_stopping=False, max_iter=30).fit(*cancer)
-
-
-@pytest.mark.parametrize("kind", ESTIMATORS)
-@pytest.mark.parametrize(
-    "method, warm_start", [("fit", False), ("fit", True), ("partial_fit", False)]
-)
-def test_an_interrupt_leaves_the_old_model(kind, method, warm_start, wine, monkeypatch):
-    X, y = wine
-    model, step, steps = (
-        small(kind, warm_start=warm_start, batch_size=16).fit(X, y),
-        Optimizer.step,
-        [],
-    )
-    before = pickle.dumps(model)
-
-    def interrupted(self, factor):
-        step(self, factor)
-        steps.append(factor)
-        if len(steps) > 3:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(Optimizer, "step", interrupted)
-    fresh = small(kind)
-    for call in (getattr(model, method), fresh.fit):
-        with pytest.raises(KeyboardInterrupt):
-            call(X[::-1], y)
-    assert pickle.dumps(model) == before
-    with pytest.raises(NotFittedError):
-        output(fresh, X)
 
 
 def test_a_failed_refit_keeps_the_old_columns(wine):

@@ -106,6 +106,8 @@ def test_held_out_labels_are_not_learned_from(cancer):
 def test_the_epoch_is_chosen_on_unseen_groups(validation):
     rng, groups = np.random.default_rng(0), np.repeat(np.arange(60), 8)
     X, y = rng.normal(size=(60, 10))[groups], rng.integers(2, size=60)[groups]
+    # Exact copies would stay together even without groups.
+    X += 0.01 * rng.normal(size=X.shape)
     params = {"max_iter": 40, "n_iter_no_change": 40, "early_stopping": True}
     grouped = small(validation=validation, **params).fit(X, y, groups=groups)
     leaky = small(validation=0.3, **params).fit(X, y)

@@ -1,0 +1,38 @@
+"""Unlabelled rows from the same source never cost more than the seed does."""
+
+import numpy as np
+import pytest
+from helpers import CLASSIFIERS
+from sklearn.datasets import make_friedman1
+
+from sksparse_dnn import SRSDNNClassifier, SRSDNNRegressor
+
+
+def gain(model, X, y, labelled, unlabeled, test):
+    without, with_them = (
+        model.fit(X[labelled], y[labelled], X_unlabeled=extra).score(X[test], y[test])
+        for extra in (None, X[unlabeled])
+    )
+    return with_them - without
+
+
+@pytest.mark.parametrize("n_labels", [100, 300, 600, 700, 790, 1000])
+def test_no_number_of_labels_is_harmed(n_labels):
+    X, y = make_friedman1(5000, noise=1, random_state=0)
+    parts = np.s_[:n_labels], np.s_[n_labels:1200], np.s_[2000:]
+    assert gain(SRSDNNClassifier(random_state=0), X, y > np.median(y), *parts) > -0.025
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("n_labels", [200, 500, 900])
+def test_digits_are_not_harmed(kind, n_labels, digits):
+    parts = np.split(np.random.default_rng(0).permutation(1797), [n_labels, 1100])
+    assert gain(kind(random_state=0), *digits, *parts) > -0.012
+
+
+def test_a_regressor_neither_trains_for_longer_nor_scores_worse():
+    X, y = make_friedman1(15_000, noise=1, random_state=0)
+    model = SRSDNNRegressor(random_state=0)
+    change = gain(model, X, y, np.s_[:150], np.s_[5000:], np.s_[150:5000])
+    assert model.n_iter_ <= 200
+    assert change > -0.03
