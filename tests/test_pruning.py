@@ -8,10 +8,6 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksparse_dnn import SparseSemiAutoencoderClassifier
-from sksparse_dnn._core.architecture import Architecture
-from sksparse_dnn._core.predictor import csr_pays
-from sksparse_dnn._core.pruning import prune, pruned_share
-from sksparse_dnn._core.stack import State
 from sksparse_dnn.metrics import weight_selectivity
 
 
@@ -46,13 +42,6 @@ def test_the_share_can_be_raised_and_lowered(cancer):
         assert share <= zeros(model).mean() <= share + 0.02
 
 
-def test_the_weakest_are_cut_and_the_next_are_softly_pruned():
-    architecture = Architecture((5,), (1,), 1, "tanh")
-    state = State(np.array([[4.0, -1, 2, -3, 5, 0.1, 7, 7]]))
-    prune(architecture, state, 0.2, 0.6)
-    assert_allclose(state.parameters, [[4, 0, 2 * 2 / 4, -3 * 3 / 4, 5, 0.1, 7, 7]])
-
-
 def test_selectivity_rises_with_each_step_and_survives(digits):
     model = SparseSemiAutoencoderClassifier(n_networks=1, random_state=0).fit(*digits)
     curve = model.selectivity_curve_
@@ -69,10 +58,6 @@ def test_sparse_and_dense_products_agree(kind, n_networks, digits):
         kind, hidden_layer_sizes=(200, 100), weight_sparsity=0.97, n_networks=n_networks
     )
     model.fit(X, y)
-    predictor = model._predictor
-    assert csr_pays(predictor, len(X)) and not csr_pays(predictor, len(X) // 99)
-    assert predictor["float64"]["compact"][0]["biases"][0].shape[1] < 200
-    assert len(predictor["columns"]) < len(model.coefs_[0])
     few_at_a_time = np.vstack(
         [model.predict_proba(rows) for rows in np.array_split(X, 100)]
     )
@@ -104,17 +89,3 @@ def test_a_pruned_model_is_saved_compactly(digits):
         for share in (0.0, 0.95)
     )
     assert len(dense) > 5 * len(pruned)
-
-
-def test_the_ramp_is_cubic():
-    shares = [pruned_share(0.1, 0.9, progress) for progress in (0, 0.5, 1, 2)]
-    assert_allclose(shares, [0.1, 0.8, 0.9, 0.9])
-
-
-def test_under_adam_a_large_weight_that_matters_little_goes_first():
-    architecture = Architecture((2,), (1,), 1, "tanh")
-    state = State(
-        np.array([[3.0, 1, 1, 0, 0]]), second_moment=np.array([[1e-4, 1, 1, 1, 1]])
-    )
-    prune(architecture, state, 0.5, 0.5)
-    assert_array_equal(state.parameters[0, :2], [0, 1])

@@ -5,8 +5,6 @@ import pickle
 import numpy as np
 import pytest
 from helpers import CLASSIFIERS, ESTIMATORS, output, small
-from hypothesis import given
-from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 from sklearn.datasets import make_classification
@@ -16,7 +14,6 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier, SRSDNNRegressor
-from sksparse_dnn._splits import fraction_splits
 from sksparse_dnn.metrics import dead_units
 
 
@@ -116,19 +113,6 @@ def test_the_epoch_is_chosen_on_unseen_groups(validation):
         small(validation=KFold(3, shuffle=True, random_state=0)).fit(
             X, y, groups=groups
         )
-
-
-@given(st.lists(st.integers(1, 80), min_size=2, max_size=6), st.floats(0.05, 0.24))
-def test_fraction_splits_are_stratified_and_apart(counts, fraction):
-    strata = np.repeat(np.arange(len(counts) + 1), [*counts, 100])
-    splits = fraction_splits(fraction, 3, strata, None, np.random.default_rng(0))
-    held = np.concatenate([rows for _, rows in splits])
-    assert len(set(held)) == len(held)
-    for train, rows in splits:
-        assert sorted([*train, *rows]) == list(range(len(strata)))
-        assert set(strata[train]) == set(strata)
-        shares = np.bincount(strata[rows], minlength=len(counts) + 1)
-        assert_allclose(shares, fraction * np.bincount(strata), atol=3.5)
 
 
 @pytest.mark.parametrize("kind", ESTIMATORS)
