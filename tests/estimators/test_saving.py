@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models.cases import CASES, attributes, outputs
 from sklearn.base import clone
 
-SAVED = Path(__file__).parent / "saved_models"
+SAVED = Path(__file__).parents[1] / "saved_models"
 
 
 @pytest.fixture(params=ESTIMATORS)
