@@ -1,14 +1,18 @@
 """Sparse, readable neural networks for scikit-learn."""
 
+from typing import TYPE_CHECKING, Any
+
 from . import datasets, inspection, metrics
 from ._rbm import SparseRBMTransformer
-from ._search import SparsitySearchCV
 from ._semi_autoencoder import (
     SparseSemiAutoencoderClassifier,
     SparseSemiAutoencoderRegressor,
 )
 from ._srs_dnn import SRSDNNClassifier, SRSDNNRegressor
 from ._version import __version__
+
+if TYPE_CHECKING:
+    from ._search import SparsitySearchCV
 
 __all__ = [
     "SRSDNNClassifier",
@@ -22,3 +26,17 @@ __all__ = [
     "inspection",
     "metrics",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    # The search needs private parts of scikit-learn. If a release removes one, saved
+    # models must still load.
+    if name == "SparsitySearchCV":
+        from ._search import SparsitySearchCV
+
+        return SparsitySearchCV
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

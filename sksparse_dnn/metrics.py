@@ -7,15 +7,17 @@ from sklearn.utils import check_array
 
 from ._core import sparsity
 from ._core.arrays import Array, dense
-from ._responses import responses_of
+from ._estimators.sparsity import column_sparsity, response_sparsity, weight_sparsity
 
 __all__ = [
+    "column_sparsity_scorer",
     "dead_units",
     "hoyer_sparsity",
     "lifetime_sparseness",
     "population_sparseness",
     "response_sparsity_scorer",
     "weight_selectivity",
+    "weight_sparsity_scorer",
 ]
 
 
@@ -174,8 +176,9 @@ def response_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     Parameters
     ----------
     estimator : estimator
-        A fitted estimator of this package, or a Pipeline or search that holds one.
-        Of several in a Pipeline, the last is scored.
+        A fitted estimator of this package, or a Pipeline, search or
+        TransformedTargetRegressor that holds one. Of several in a Pipeline, the last
+        is scored.
     X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
         The rows, as the estimator takes them.
     y : None
@@ -196,5 +199,69 @@ def response_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
     >>> response_sparsity_scorer(model, X) > 0.5
     True
     """
-    layers = responses_of(estimator, X)
-    return float(np.mean([sparsity.hoyer(layer, axis=1).mean() for layer in layers]))
+    return response_sparsity(estimator, X)
+
+
+def weight_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """Score a model by the share of its hidden layers' weights that are exactly 0.
+
+    It reads the first network of an ensemble.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted estimator, as for :func:`response_sparsity_scorer`.
+    X : object
+        Ignored.
+    y : None
+        Ignored.
+
+    Returns
+    -------
+    sparsity : float
+        Between 0 and 1; higher is sparser.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sksparse_dnn import SRSDNNClassifier
+    >>> from sksparse_dnn.metrics import weight_sparsity_scorer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SRSDNNClassifier(weight_sparsity=0.9, random_state=0).fit(X, y)
+    >>> round(weight_sparsity_scorer(model, X), 2)
+    0.9
+    """
+    return weight_sparsity(estimator, X)
+
+
+def column_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
+    """Score a model by the share of its columns that it never reads.
+
+    These are the columns outside ``support_``. In a Pipeline, the share is of the
+    columns that reach this package's estimator.
+
+    Parameters
+    ----------
+    estimator : estimator
+        A fitted estimator, as for :func:`response_sparsity_scorer`.
+    X : object
+        Ignored.
+    y : None
+        Ignored.
+
+    Returns
+    -------
+    sparsity : float
+        Between 0 and 1; higher is sparser.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sksparse_dnn import SRSDNNClassifier
+    >>> from sksparse_dnn.metrics import column_sparsity_scorer
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = SRSDNNClassifier(random_state=0).fit(X, y)
+    >>> round(column_sparsity_scorer(model, X), 2)
+    0.0
+    """
+    return column_sparsity(estimator, X)

@@ -7,7 +7,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
-from .._responses import locate, unwrap
+from .._estimators.wrappers import locate, unwrap
 from ._drawing import checked_names
 
 

@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state, check_scalar, resample
 
 from .._core.arrays import Array, dense
 from .._encoding import encoded_source
-from .._responses import unwrap
+from .._estimators.wrappers import unwrap
 from .._table import as_container, read_table
 
 #: The result is a mean over columns, which this many estimate well enough.

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 
 from .._core.arrays import Array
-from ._drawing import AS_TYPED, Display, checked_names, label_ticks
+from .._estimators.sparsity import varied_parameters
+from ._drawing import AS_TYPED, GREY, Display, checked_names, label_ticks
 from ._search_results import (
     fitted_search,
+    has_collapsed,
     mean_scores,
     short_names,
     value_label,
-    varied_parameters,
 )
 
 #: In a larger grid the numbers would overlap.
@@ -21,6 +22,8 @@ _MAX_ANNOTATED = 8
 
 class SearchHeatmapDisplay(Display):
     """A heat map of a search's scores over two parameters, such as a λ and a τ.
+
+    Scores far below all the others are grey, and don't stretch the colour scale.
 
     Parameters
     ----------
@@ -103,7 +106,7 @@ class SearchHeatmapDisplay(Display):
             The parameter along the vertical axis, likewise.
         metric : str, default=None
             One of the search's metrics, such as ``"sparsity"``. None takes the one
-            that it refits by, or else its first, but passes over ``"sparsity"``.
+            that it refits by, or else its first, but no measure of sparsity.
         ax : matplotlib Axes, default=None
             Where to draw. None makes a new figure.
 
@@ -113,7 +116,7 @@ class SearchHeatmapDisplay(Display):
             The display, with its artists.
         """
         search = fitted_search(search)
-        means, score_label = mean_scores(search, metric)
+        means, _, score_label = mean_scores(search, metric)
         candidates = search.cv_results_["params"]
         x, y = _two_parameters(candidates, x, y)
         has_both = np.array([x in each and y in each for each in candidates])
@@ -154,14 +157,19 @@ class SearchHeatmapDisplay(Display):
         )
         y_ticks = checked_names([*map(value_label, self.y_values)], n_rows, "y_values")
         ax = self._axes(ax)
+        is_off_scale = has_collapsed(scores)
         self.im_ = ax.imshow(
             scores,
             cmap="viridis",
+            vmin=np.nanmin(scores[~is_off_scale]) if is_off_scale.any() else None,
             origin="lower",
             aspect="auto",
             interpolation="nearest",
         )
-        self.figure_.colorbar(self.im_, ax=ax).set_label(self.score_label, **AS_TYPED)
+        self.im_.set_cmap(self.im_.get_cmap().with_extremes(under=GREY))
+        extend = "min" if is_off_scale.any() else "neither"
+        colorbar = self.figure_.colorbar(self.im_, ax=ax, extend=extend)
+        colorbar.set_label(self.score_label, **AS_TYPED)
         is_small = max(scores.shape) <= _MAX_ANNOTATED
         cells = np.argwhere(np.isfinite(scores) & is_small)
         self.text_ = [
@@ -174,7 +182,7 @@ class SearchHeatmapDisplay(Display):
         return self
 
     def _write(self, score: float, row: int, column: int) -> Any:
-        colour = "black" if self.im_.norm(score) > 0.5 else "white"
+        colour = "white" if 0 <= self.im_.norm(score) <= 0.5 else "black"
         text = f"{score:.3f}" if 0.01 <= abs(score) < 10 else f"{score:.4g}"
         return self.ax_.text(column, row, text, color=colour, ha="center", va="center")
 

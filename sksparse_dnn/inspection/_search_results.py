@@ -8,8 +8,11 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from .._core.arrays import Array
+from .._estimators.sparsity import MEASURES
 
 _PREFIX = "mean_test_"
+#: Scores have collapsed if they lie this many times the others' range below them.
+_COLLAPSE = 3
 
 
 def fitted_search(search: Any) -> Any:
@@ -24,28 +27,31 @@ def fitted_search(search: Any) -> Any:
     return search
 
 
-def mean_scores(search: Any, metric: str | None) -> tuple[Array, str]:
-    """Return each candidate's mean test score, and an axis label for it."""
+def mean_scores(search: Any, metric: str | None) -> tuple[Array, str, str]:
+    """Return each candidate's mean test score, the metric, and an axis label."""
     results = search.cv_results_
     metrics = [key.removeprefix(_PREFIX) for key in results if key.startswith(_PREFIX)]
     if metric is None:
-        preferred = [name for name in (search.refit, *metrics) if name != "sparsity"]
-        metric = next((name for name in preferred if name in metrics), metrics[0])
+        scores = [name for name in metrics if name not in MEASURES] or metrics
+        metric = search.refit if search.refit in scores else scores[0]
     if metric not in metrics:
         raise ValueError(f"metric must be one of {metrics}, but got {metric!r}.")
     is_named = metric == "score" and isinstance(search.scoring, str)
     label = f"Mean test {search.scoring if is_named else metric}"
-    return np.asarray(results[_PREFIX + metric], float), label
+    return np.asarray(results[_PREFIX + metric], float), metric, label
 
 
-def varied_parameters(candidates: Sequence[dict[str, Any]]) -> list[str]:
-    """Return the parameters on which the candidates differ."""
-    names = sorted({name for candidate in candidates for name in candidate})
-    return [
-        name
-        for name in names
-        if len({repr(candidate.get(name, ...)) for candidate in candidates}) > 1
-    ]
+def has_collapsed(scores: Array, errors: Array | float = 0.0) -> Array:
+    """Mark the scores so far below the better half that they would flatten it."""
+    is_finite = np.isfinite(scores)
+    tops, bottoms = scores + errors, scores - errors
+    levels = np.sort(scores[is_finite])
+    for n_below in range(len(levels) // 2, 0, -1):
+        is_kept = is_finite & (scores >= levels[n_below])
+        span = tops[is_kept].max() - bottoms[is_kept].min()
+        if 0 < _COLLAPSE * span < levels[n_below] - levels[n_below - 1]:
+            return is_finite & ~is_kept
+    return np.zeros_like(is_finite)
 
 
 def short_names(names: Sequence[str]) -> list[str]:

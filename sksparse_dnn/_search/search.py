@@ -1,0 +1,298 @@
+"""The search's estimator: its parameters, its results and its refit."""
+
+from collections.abc import Iterator
+from time import perf_counter
+from typing import Any, Self
+
+import numpy as np
+from joblib import effective_n_jobs
+from sklearn.base import is_classifier
+from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.utils import indexable
+from sklearn.utils.parallel import Parallel, delayed
+
+from .._core.arrays import Array
+from .._estimators.sparsity import MEASURES, measured_sparsity, standard_errors
+from .._estimators.wrappers import locate
+from .._progress import progress_bar
+from .._sklearn import Task
+from .._sklearn.search import GridSearchParts, fit_context, must_be_outermost
+from .fitting import fit_model
+from .job import Settings, run_job
+from .planning import build, count_fixed_steps, is_thread_safe, plan_jobs, seed_alike
+
+
+class SparsitySearchCV(GridSearchParts):
+    """Exhaustive search over a grid, with GridSearchCV's results in less time.
+
+    In each fold it preprocesses once, and pre-trains once for each distinct setting of
+    the parameters that affect pre-training. A Pipeline's steps before the first that
+    varies are fitted once too. Any parameter may be in the grid.
+
+    With an integer ``random_state`` on the estimator, the scores are those of
+    :class:`~sklearn.model_selection.GridSearchCV`, except where :meth:`fit` says
+    otherwise. With None, one seed is drawn for all the candidates.
+
+    Candidates are fitted on as many threads as scikit-learn's OpenMP code would use.
+    They are fitted one at a time if they have callbacks or are verbose, if they hold
+    a frozen estimator or code from outside this package, scikit-learn and NumPy, if
+    they each fit one of scikit-learn's random estimators, or if a scorer is not given
+    by name.
+
+    Callbacks set on the search see its jobs and the refit. To watch each candidate's
+    epochs, set them on the estimator.
+
+    Parameters
+    ----------
+    estimator : estimator
+        An estimator of this package, or one that holds it, such as a Pipeline.
+    param_grid : dict or list of dict
+        The values to try for each parameter.
+    scoring : str, callable, list, tuple or dict, default=None
+        One metric or several, as in GridSearchCV.
+    n_jobs : int, default=None
+        The number of parallel jobs. Any joblib backend can run them, Dask's included.
+    refit : bool, str or callable, default=True
+        Whether, and by which metric or rule, to refit on all the data. See
+        :meth:`sparsest_within_one_se`.
+    cv : int, cross-validation generator or iterable, default=None
+        The splits, as in GridSearchCV. None gives 5 folds.
+    verbose : int, default=0
+        Show a progress bar, with the time left, if positive.
+    pre_dispatch : int or str, default="2*n_jobs"
+        How many jobs are dispatched ahead.
+    error_score : "raise" or float, default=np.nan
+        The score of a candidate whose fit fails, for instance by diverging.
+    return_train_score : bool, default=False
+        Whether ``cv_results_`` also holds the scores on the training rows.
+
+    Attributes
+    ----------
+    cv_results_ : dict of ndarray
+        GridSearchCV's entries, and the ``mean_test_``, ``std_test_`` and
+        ``split<k>_test_`` entries of three measures: ``sparsity``, from
+        :func:`~sksparse_dnn.metrics.response_sparsity_scorer`, ``weight_sparsity``,
+        from :func:`~sksparse_dnn.metrics.weight_sparsity_scorer`, and
+        ``column_sparsity``, from :func:`~sksparse_dnn.metrics.column_sparsity_scorer`.
+        A metric of the same name in ``scoring`` takes a measure's place. The time of
+        shared work counts for the candidates that do it or wait for it.
+    best_estimator_ : estimator
+        The chosen candidate, refitted on all the data.
+    best_score_ : float
+        Its mean score. Not set when ``refit`` is a callable.
+    best_params_ : dict
+        Its parameters.
+    best_index_ : int
+        Its position in ``cv_results_``.
+    scorer_ : callable or dict
+        The scorer, or one for each metric.
+    n_splits_ : int
+        The number of splits.
+    refit_time_ : float
+        The seconds that the refit took.
+    multimetric_ : bool
+        Whether there are several metrics.
+    classes_ : ndarray of shape (n_classes,)
+        The class labels, for a refitted classifier.
+    n_features_in_ : int
+        The number of columns of X, after a refit.
+    feature_names_in_ : ndarray of shape (n_features,)
+        Their names, if X had string column names.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> from sksparse_dnn import SparsitySearchCV, SRSDNNClassifier
+    >>> X, y = load_wine(return_X_y=True)
+    >>> search = SparsitySearchCV(
+    ...     SRSDNNClassifier((32, 16), random_state=0),
+    ...     {"lambda_kl": [0.01, 0.1], "tau_l1": [0, 0.01]},
+    ...     refit=SparsitySearchCV.sparsest_within_one_se,
+    ...     cv=3,
+    ... ).fit(X, y)
+    >>> search.cv_results_["mean_test_sparsity"].shape
+    (4,)
+    """
+
+    __module__ = "sksparse_dnn"
+
+    @fit_context(prefer_skip_nested_validation=False)
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
+        """Score every candidate on every split, then refit the chosen one.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
+            The targets, if the estimator needs them.
+        **params : dict
+            Arguments for the estimator's ``fit``, the scorer and the splitter, sliced
+            and routed as GridSearchCV does, with two exceptions. ``X_val``, ``y_val``
+            and ``X_unlabeled`` are never sliced. Without metadata routing, ``groups``
+            also reaches the early stopping of the networks, whether they are alone,
+            in a Pipeline or in a TransformedTargetRegressor.
+
+        Returns
+        -------
+        self : object
+            The fitted search.
+        """
+        X, y, groups = indexable(X, y, params.get("groups"))
+        scorer, routed = self._scorer_and_routes(params)
+        cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
+        splits = list(cv.split(X, y, **routed.splitter.split))
+        candidates = list(ParameterGrid(self.param_grid))
+        if not (splits and candidates):
+            raise ValueError("No fits were performed: cv or param_grid is empty.")
+        data = X, y, groups, routed.estimator.fit, routed.scorer.score
+        task = Task.root(self, "fit", X=X, y=y)
+        outcomes = self._evaluate(candidates, data, splits, scorer, task)
+
+        # Work on a copy, so that a refit that fails leaves this search as it was.
+        done = object.__new__(type(self))
+        done.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
+        done.n_splits_ = len(splits)
+        results = done._tabulate(scorer, candidates, outcomes)
+        for name in MEASURES:
+            if f"mean_test_{name}" not in results:
+                results |= _sparsity_results(name, outcomes, len(splits))
+        done.cv_results_ = results
+        done._choose(results)
+        if self.refit:
+            done._refit(task, X, y, routed.estimator.fit, groups)
+        self.__dict__ = done.__dict__
+        task.end()
+        return self
+
+    @staticmethod
+    def sparsest_within_one_se(
+        cv_results: dict[str, Any], metric: str = "score", sparsity: str = "auto"
+    ) -> int:
+        """Choose the sparsest candidate within one standard error of the best.
+
+        Pass it as ``refit``. Give it other arguments through ``functools.partial``.
+
+        Parameters
+        ----------
+        cv_results : dict
+            A search's ``cv_results_``.
+        metric : str, default="score"
+            The metric by which candidates must be close to the best.
+        sparsity : {"auto", "activations", "weights", "columns"}, default="auto"
+            What should be sparse. "auto" goes by the columns if the grid varies
+            ``max_features``, then by the weights if it varies ``weight_sparsity``,
+            then by the activations. Each breaks the ties of the one before.
+
+        Returns
+        -------
+        index : int
+            The position of the chosen candidate.
+        """
+        if f"mean_test_{metric}" not in cv_results:
+            raise ValueError(
+                f"cv_results has no metric {metric!r}. Name one of the search's, as in "
+                "functools.partial(sparsest_within_one_se, metric='accuracy')."
+            )
+        means = cv_results[f"mean_test_{metric}"]
+        best = int(np.nanargmax(means))
+        error = standard_errors(cv_results, metric)[best]
+        close = np.flatnonzero(means >= means[best] - error)
+        measures = list(measured_sparsity(cv_results, sparsity).values())
+        if unmeasured := close[np.isnan(measures[0][close])].tolist():
+            raise ValueError(
+                f"The candidates at {unmeasured} score about as well as the best, but "
+                "their sparsity could not be measured."
+            )
+        return int(max(close, key=lambda i: [each[i] for each in (*measures, means)]))
+
+    def _refuse_unmeasurable(self, models: list[Any]) -> None:
+        """Raise before any work if the refit rule would have nothing to go by."""
+        rule = getattr(self.refit, "func", self.refit)
+        if (
+            rule is SparsitySearchCV.sparsest_within_one_se
+            and not (callable(self.scoring) or isinstance(self.scoring, dict))
+            and not any(locate(model, any_target=True) for model in models)
+        ):
+            raise ValueError(
+                "sparsest_within_one_se can't measure the sparsity of "
+                f"{type(self.estimator).__name__}. Search an estimator of "
+                "sksparse_dnn, alone or in a Pipeline or a TransformedTargetRegressor, "
+                "or add a metric named 'sparsity' to a dict in scoring."
+            )
+
+    def _evaluate(
+        self,
+        candidates: list[dict[str, Any]],
+        data: tuple[Any, ...],
+        splits: list[tuple[Array, Array]],
+        scorer: Any,
+        task: Task,
+    ) -> list[dict[str, Any]]:
+        """Return an outcome for each split of each candidate, in that order."""
+        models = [build(self.estimator, candidate) for candidate in candidates]
+        self._refuse_unmeasurable(models)
+        seed_alike(models)
+        n_splits, n_fixed = len(splits), count_fixed_steps(self.estimator, candidates)
+        settings = Settings(scorer, self.error_score, self.return_train_score, n_fixed)
+        is_safe = [is_thread_safe(model, n_fixed, self.scoring) for model in models]
+        plan = plan_jobs(models, candidates, n_splits, effective_n_jobs(self.n_jobs))
+        jobs = [(split, indices) for indices in plan for split in range(n_splits)]
+        calls = (
+            delayed(run_job)(
+                [models[index] for index in indices],
+                *data,
+                splits[split],
+                settings,
+                on_threads=all(is_safe[index] for index in indices),
+            )
+            for split, indices in jobs
+        )
+        outcomes: list[Any] = [None] * (len(models) * n_splits)
+        searching = task.begin("search", len(jobs))
+        with progress_bar("search", len(outcomes), self.verbose > 0) as advance:
+            results = _run_jobs(self.n_jobs, self.pre_dispatch, calls)
+            for split, indices in jobs:
+                job = searching.begin("candidates-split-evaluation")
+                for index, outcome in zip(indices, next(results), strict=True):
+                    outcomes[index * n_splits + split] = outcome
+                advance(len(indices))
+                job.end()
+        # Let joblib see the end of its generator.
+        next(results, None)
+        searching.end()
+        return outcomes
+
+    def _refit(self, task: Task, *arguments: Any) -> None:
+        best = build(self.estimator, self.best_params_)
+        refitting, start = task.begin("refit-with-best-params"), perf_counter()
+        if must_be_outermost(best):
+            fit_model(best, *arguments)
+            refitting.end()
+        else:
+            with refitting.delegated_to(best):
+                fit_model(best, *arguments)
+        self.refit_time_ = perf_counter() - start
+        self.best_estimator_ = best
+        if hasattr(best, "feature_names_in_"):
+            self.feature_names_in_ = best.feature_names_in_
+
+
+def _run_jobs(n_jobs: int | None, pre_dispatch: Any, jobs: Any) -> Iterator[Any]:
+    """Yield the jobs' results in order, as they come if the backend allows that."""
+    try:
+        parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch, return_as="generator")
+    except ValueError:
+        # The multiprocessing backend, for one, can only return a list.
+        parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch)
+    return iter(parallel(jobs))
+
+
+def _sparsity_results(name: str, outcomes: list[Any], n_splits: int) -> dict[str, Any]:
+    values = [outcome["sparsity"].get(name, np.nan) for outcome in outcomes]
+    table = np.reshape(values, (-1, n_splits))
+    return {
+        **{f"split{k}_test_{name}": column for k, column in enumerate(table.T)},
+        f"mean_test_{name}": table.mean(axis=1),
+        f"std_test_{name}": table.std(axis=1),
+    }
