@@ -21,6 +21,16 @@ from .fitting import fit_model
 from .job import Settings, run_job
 from .planning import build, count_fixed_steps, is_thread_safe, plan_jobs, seed_alike
 
+#: The fitted attributes that a fit may not set, and must not inherit from the last.
+_OPTIONAL = (
+    "best_estimator_",
+    "best_index_",
+    "best_params_",
+    "best_score_",
+    "feature_names_in_",
+    "refit_time_",
+)
+
 
 class SparsitySearchCV(GridSearchParts):
     """Exhaustive search over a grid, with GridSearchCV's results in less time.
@@ -151,7 +161,7 @@ class SparsitySearchCV(GridSearchParts):
 
         # Work on a copy, so that a refit that fails leaves this search as it was.
         done = object.__new__(type(self))
-        done.__dict__ = {k: v for k, v in vars(self).items() if not k.endswith("_")}
+        done.__dict__ = {k: v for k, v in vars(self).items() if k not in _OPTIONAL}
         done.n_splits_ = len(splits)
         results = done._tabulate(scorer, candidates, outcomes)
         for name in MEASURES:

@@ -533,3 +533,10 @@ def test_a_failure_with_several_metrics(wine):
     with pytest.warns(FitFailedWarning, match="2 fits failed"):
         search = compare(small(), {"rho": [-1, 0.1]}, *wine, **options)
     assert set(search.scorer_) == {"accuracy", "neg_log_loss"}
+
+
+def test_a_second_fit_drops_old_results_but_not_other_attributes(wine):
+    search = SparsitySearchCV(small(), {}, cv=CV).fit(*wine)
+    search.scaler_ = "set by a subclass"
+    search.set_params(refit=False).fit(*wine)
+    assert search.scaler_ and not hasattr(search, "best_estimator_")
