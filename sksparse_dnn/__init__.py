@@ -3,12 +3,12 @@
 from typing import TYPE_CHECKING, Any
 
 from . import datasets, inspection, metrics
-from ._rbm import SparseRBMTransformer
-from ._semi_autoencoder import (
+from ._estimators.rbm import SparseRBMTransformer
+from ._estimators.semi_autoencoder import (
     SparseSemiAutoencoderClassifier,
     SparseSemiAutoencoderRegressor,
 )
-from ._srs_dnn import SRSDNNClassifier, SRSDNNRegressor
+from ._estimators.srs_dnn import SRSDNNClassifier, SRSDNNRegressor
 from ._version import __version__
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_array
 
-from ._core import sparsity
 from ._core.arrays import Array, dense
+from ._core.equations import sparsity
 from ._estimators.sparsity import column_sparsity, response_sparsity, weight_sparsity
 
 __all__ = [

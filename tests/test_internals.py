@@ -7,9 +7,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import chi2, chi2_contingency
-
-from sksparse_dnn import SRSDNNRegressor
-from sksparse_dnn._core.architecture import Architecture
 from sksparse_dnn._core.attribution import N_ROWS, make_probe
 from sksparse_dnn._core.batches import BatchSource
 from sksparse_dnn._core.fine_tuning import Supervision
@@ -20,6 +17,9 @@ from sksparse_dnn._core.redundancy import share_among_stand_ins
 from sksparse_dnn._core.screening import _p_values
 from sksparse_dnn._core.stack import State
 from sksparse_dnn._splits import fraction_splits
+
+from sksparse_dnn import SRSDNNRegressor
+from sksparse_dnn._core.architecture import Architecture
 
 
 def shared(importances, *columns):

@@ -1,142 +1,173 @@
-"""A network's shape, and where its parameters lie in the flat buffer."""
+"""A network's shape, and where its parameters lie in one flat buffer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from math import prod, sqrt
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .activations import ACTIVATIONS
-from .arrays import Array, carve
-from .layers import Layers
-
-#: Input scales are stored as logarithms over this, so they learn this much faster.
-SCALE_SPEED = 8.0
+from .arrays import Array, aligned
+from .rows import Inputs
 
 
-class Parameters(NamedTuple):
-    """Views into a flat buffer of parameters or of their gradients."""
+class Layer(NamedTuple):
+    """A layer as users see it. Its inputs are the layer below and then x."""
 
-    weights: list[list[Array]]
-    biases: list[Array]
-    all_biases: Array
-    log_scale: Array
+    #: Of shape (inputs, units).
+    weights: Array
+    bias: Array
 
 
-@dataclass(frozen=True)
-class Architecture:
-    """The shape of a feed-forward network."""
+class Sections(NamedTuple):
+    """Where each part of a flat buffer ends. The optimiser treats them differently."""
 
-    #: The width of each of the first layer's inputs; the last of them is x.
-    inputs: tuple[int, ...]
-    hidden: tuple[int, ...]
-    n_outputs: int
-    activation: str
-    #: Whether each hidden layer above the first reads x as well.
-    concatenate: bool = False
-    #: Whether each column of x has a learned scale.
-    scaled: bool = False
+    lookups: int
+    hidden_weights: int
+    weights: int
+    biases: int
+    #: The logarithms of the input scales come last.
+    total: int
 
-    @cached_property
+
+class Architecture(NamedTuple):
+    """The shape of a feed-forward network.
+
+    The units of all layers are numbered in one sequence, so the *readers*, which are
+    those that read x, come first. The buffer holds their weights from the lookups and
+    the bins, as (inputs, readers), and from the dense inputs, as (readers, inputs).
+    Each layer's weights from the one below follow, as (units, inputs).
+    """
+
+    inputs: Inputs
+    activation: int
+    #: The first unit of each layer, and last the number of all units.
+    unit_starts: Array
+    n_readers: int
+    #: Where the dense inputs' weights start, and then each upper layer's.
+    weight_starts: Array
+    sections: Sections
+
+    @classmethod
+    def of(
+        cls,
+        inputs: Inputs,
+        widths: Sequence[int],
+        activation: int,
+        *,
+        concatenate: bool = False,
+        scaled: bool = False,
+    ) -> Self:
+        """Lay out a network, given the widths of its hidden and output layers.
+
+        With ``concatenate`` every hidden layer reads x, and with ``scaled`` each
+        group of inputs has a learned scale.
+        """
+        n_readers = int(sum(widths[:-1]) if concatenate else widths[0])
+        sizes = [inputs.n_dense * n_readers, *(a * b for a, b in pairwise(widths))]
+        first = (inputs.width - inputs.n_dense) * n_readers
+        starts = [int(start) for start in accumulate(sizes, initial=first)]
+        n_biases = starts[-1] + int(sum(widths))
+        sections = Sections(
+            len(inputs.lookup_groups) * n_readers,
+            starts[-2],
+            starts[-1],
+            n_biases,
+            n_biases + (inputs.n_groups if scaled else 0),
+        )
+        units = np.array([0, *accumulate(widths)], np.int64)
+        weights = np.array(starts, np.int64)
+        return cls(inputs, activation, units, n_readers, weights, sections)
+
+    @property
     def widths(self) -> tuple[int, ...]:
         """The number of units in each layer, the output layer included."""
-        return (*self.hidden, self.n_outputs)
-
-    @cached_property
-    def fan_ins(self) -> list[tuple[int, ...]]:
-        """The widths of the inputs of each layer."""
-        skip = self.inputs[-1:] if self.concatenate else ()
-        upper = [(width, *skip) for width in self.hidden[:-1]]
-        return [self.inputs, *upper, self.hidden[-1:]]
-
-    @cached_property
-    def _weight_shapes(self) -> list[tuple[int, int]]:
-        layers = zip(self.fan_ins, self.widths, strict=True)
-        return [(fan_in, width) for fan_ins, width in layers for fan_in in fan_ins]
-
-    @cached_property
-    def n_weights(self) -> int:
-        """The number of weights, which lead the buffer."""
-        return sum(map(prod, self._weight_shapes))
+        return tuple(b - a for a, b in pairwise(self.unit_starts.tolist()))
 
     @property
-    def n_hidden_weights(self) -> int:
-        """The number of weights into hidden layers, which lead the weights."""
-        return self.n_weights - self.hidden[-1] * self.n_outputs
+    def concatenates(self) -> bool:
+        """Whether upper hidden layers read x too."""
+        return bool(self.n_readers > self.unit_starts[1])
 
     @property
-    def n_scales(self) -> int:
-        """The number of input scales, which end the buffer."""
-        return self.scaled * self.inputs[-1]
+    def is_scaled(self) -> bool:
+        """Whether the inputs have learned scales."""
+        return self.sections.total > self.sections.biases
 
     @property
-    def n_parameters(self) -> int:
-        """The length of one member's buffer."""
-        return self.n_weights + sum(self.widths) + self.n_scales
+    def fan_ins(self) -> list[int]:
+        """The number of inputs of each layer."""
+        reads_x = (self.unit_starts[:-1] < self.n_readers).tolist()
+        below = (0, *self.widths[:-1])
+        return [n + x * self.inputs.width for n, x in zip(below, reads_x, strict=True)]
 
-    def split(self, flat: Array) -> Parameters:
-        """Return views of the parts of a (K, n_parameters) buffer."""
-        others = [(sum(self.widths), 1), (self.n_scales,)]
-        *blocks, all_biases, log_scale = carve(flat, [*self._weight_shapes, *others])
-        remaining = iter(blocks)
-        weights = [[next(remaining) for _ in fan_ins] for fan_ins in self.fan_ins]
-        biases = carve(all_biases, [(width, 1) for width in self.widths])
-        return Parameters(weights, biases, all_biases, log_scale)
+    @property
+    def work_per_row(self) -> int:
+        """The multiplications of a forward pass, apart from bins and lookups."""
+        return self.sections.weights - int(self.weight_starts[0])
 
-    def input_blocks(self, weights: Sequence[Sequence[Array]]) -> list[Array]:
-        """Return the blocks of weights that read x."""
-        n_readers = len(self.hidden) if self.concatenate else 1
-        return [layer[-1] for layer in weights[:n_readers]]
+    def with_inputs(self, inputs: Inputs, *, scaled: bool) -> Self:
+        """Return the same layers on other inputs."""
+        concatenate = self.concatenates
+        return self.of(
+            inputs, self.widths, self.activation, concatenate=concatenate, scaled=scaled
+        )
 
-    def initial_parameters(
+    def input_weights(self, flat: Array) -> list[Array]:
+        """Return (inputs, readers) views of the dense, bin and lookup weights."""
+        n_readers, (start, stop) = self.n_readers, self.weight_starts[:2]
+        return [
+            flat[start:stop].reshape(n_readers, -1).T,
+            flat[self.sections.lookups : start].reshape(-1, n_readers),
+            flat[: self.sections.lookups].reshape(-1, n_readers),
+        ]
+
+    def views(self, flat: Array) -> list[list[Array]]:
+        """Return each layer's weights, as views that stack to (inputs, units)."""
+        layers, from_x, starts = [], self.input_weights(flat), self.weight_starts
+        for depth, (first, last) in enumerate(pairwise(self.unit_starts)):
+            parts = [part[:, first:last] for part in from_x if first < self.n_readers]
+            if depth:
+                shape = last - first, first - self.unit_starts[depth - 1]
+                parts.insert(
+                    0, flat[starts[depth] : starts[depth + 1]].reshape(shape).T
+                )
+            layers.append(parts)
+        return layers
+
+    def biases(self, flat: Array) -> list[Array]:
+        """Return a view of each layer's biases."""
+        edges = self.sections.weights + self.unit_starts
+        return [flat[start:stop] for start, stop in pairwise(edges)]
+
+    def log_scales(self, flat: Array) -> Array:
+        """Return a view of the input scales' logarithms."""
+        return flat[self.sections.biases :]
+
+    def unpack(self, flat: Array) -> list[Layer]:
+        """Return a copy of the layers in a buffer."""
+        return [
+            Layer(np.vstack(parts), bias.copy())
+            for parts, bias in zip(self.views(flat), self.biases(flat), strict=True)
+        ]
+
+    def pack(
         self,
-        seeds: Sequence[tuple[int, ...]],
-        pretrained: Layers | None = None,
+        layers: Sequence[Layer],
+        log_scales: Array | float = 0.0,
         dtype: DTypeLike = np.float32,
     ) -> Array:
-        """Draw one member per seed, and start its lowest layers as ``pretrained``."""
-        flat = np.zeros((len(seeds), self.n_parameters), dtype)
-        parameters = self.split(flat)
-        known = pretrained or Layers(self.activation)
-        for layer, blocks in enumerate(parameters.weights):
-            if layer < len(known.weights):
-                for block, values in zip(blocks, known.weights[layer], strict=True):
-                    block[...] = values
-                parameters.biases[layer][...] = known.biases[layer]
-                continue
-            is_hidden = layer < len(self.hidden)
-            gain = ACTIVATIONS[self.activation].gain if is_hidden else 0.1
-            std = sqrt(gain / sum(self.fan_ins[layer]))
-            for part, block in enumerate(blocks):
-                fill_uniform(block, std, [(*seed, layer, part) for seed in seeds])
+        """Return a buffer that holds some layers, whose shapes must be right."""
+        shapes = [(*layer.weights.shape, *layer.bias.shape) for layer in layers]
+        if shapes != [*zip(self.fan_ins, self.widths, self.widths, strict=True)]:
+            raise ValueError(f"Layers of shapes {shapes} don't fit the network.")
+        flat = aligned((self.sections.total,), dtype)
+        for parts, bias, layer in zip(
+            self.views(flat), self.biases(flat), layers, strict=True
+        ):
+            start, bias[:] = 0, layer.bias
+            for part in parts:
+                part[...] = layer.weights[start : start + len(part)]
+                start += len(part)
+        self.log_scales(flat)[:] = log_scales
         return flat
-
-    def layers(self, flat: Array) -> Layers:
-        """Return the layers in a buffer, with input scales folded into weights."""
-        parameters = self.split(flat.copy() if self.scaled else flat)
-        if self.scaled:
-            for block in self.input_blocks(parameters.weights):
-                block *= input_scale(parameters.log_scale)[:, :, None]
-        return Layers(self.activation, parameters.weights, parameters.biases)
-
-
-def input_scale(log_scale: Array) -> Array:
-    """Return each input's scale. Their mean square is 1, so inputs compete."""
-    scale = np.exp(SCALE_SPEED * log_scale)
-    scale /= np.sqrt(np.vecdot(scale, scale) / scale.shape[1])[:, None]
-    return scale
-
-
-def fill_uniform(out: Array, std: float, seeds: Sequence[tuple[int, ...]]) -> None:
-    """Fill each member's part of ``out`` with centred noise from its own seed."""
-    first_with: dict[tuple[int, ...], int] = {}
-    for member, seed in enumerate(seeds):
-        if (twin := first_with.setdefault(seed, member)) != member:
-            out[member] = out[twin]
-        else:
-            np.random.default_rng(seed).random(dtype=out.dtype, out=out[member])
-    out -= 0.5
-    out *= std * sqrt(12)

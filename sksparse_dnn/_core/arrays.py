@@ -1,38 +1,55 @@
-"""Array types, and the helpers that keep memory bounded."""
+"""Array types, and the helpers that keep memory aligned and bounded."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from math import prod
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 #: A dense array or a SciPy sparse array; SciPy ships no type information.
 Matrix: TypeAlias = Any
+#: A float32 or a float64 inside a kernel.
+Real: TypeAlias = Any
 
 #: Elements in a block of rows: enough to hide Python's overhead, and still in cache.
 BLOCK_ELEMENTS = 2**18
+_CACHE_LINE = 64
+#: Aligning a smaller array takes longer than it saves.
+_MIN_ALIGNED_SIZE = 1024
 
-#: NumPy takes an array faster than a Python number, which shows in small networks.
-ZERO, ONE, TINY = (np.array(value, np.float32) for value in (0, 1, 1e-30))
+#: Numba widens float32 arithmetic to float64 when it meets a Python number.
+ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
 
 
-def blocks(n_rows: int, width: int, min_rows: int = 1) -> Iterator[slice]:
+def blocks(n_rows: int, width: float, min_rows: int = 1) -> Iterator[slice]:
     """Cut ``n_rows`` rows of ``width`` elements into cache-sized slices."""
-    step = max(min_rows, BLOCK_ELEMENTS // max(width, 1))
+    step = max(min_rows, int(BLOCK_ELEMENTS / max(width, 1)))
     for start in range(0, n_rows, step):
         yield slice(start, min(start + step, n_rows))
 
 
-def carve(flat: Array, shapes: Sequence[tuple[int, ...]]) -> list[Array]:
-    """Cut axis 1 of a ``(K, P)`` buffer into one view per shape."""
-    views, start = [], 0
-    for shape in shapes:
-        stop = start + prod(shape)
-        views.append(flat[:, start:stop].reshape(len(flat), *shape))
-        start = stop
-    return views
+def aligned(shape: tuple[int, ...], dtype: DTypeLike, fill: Any = np.empty) -> Array:
+    """Return an array that starts on a cache line, which speeds vector loops up."""
+    if (size := prod(shape)) < _MIN_ALIGNED_SIZE:
+        return fill(shape, dtype)
+    buffer = fill(size + _CACHE_LINE, dtype)
+    start = -buffer.ctypes.data % _CACHE_LINE // buffer.itemsize
+    return buffer[start : start + size].reshape(shape)
+
+
+def aligned_copy(array: Array) -> Array:
+    """Return an ``aligned`` copy."""
+    copy = aligned(array.shape, array.dtype)
+    copy[...] = array
+    return copy
+
+
+def for_kernel(array: Array, dtype: DTypeLike) -> Array:
+    """Return an array with the one layout for which the kernels are compiled."""
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.carray else array.copy()
 
 
 def dense(matrix: Matrix) -> Array:

@@ -6,15 +6,14 @@ from typing import Any
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.sparsity import hoyer
+from .._core.equations.sparsity import mean_hoyer
 from .wrappers import unwrap
 
 
 def response_sparsity(estimator: Any, X: Any) -> float:
     """Return Hoyer's sparsity, averaged over the rows and the hidden layers."""
     ours, X = unwrap(estimator, X, any_target=True)
-    layers = ours.hidden_responses(X)
-    return float(np.mean([hoyer(layer, axis=1).mean() for layer in layers]))
+    return float(mean_hoyer(ours.hidden_responses(X)).mean())
 
 
 def weight_sparsity(estimator: Any, X: Any) -> float:

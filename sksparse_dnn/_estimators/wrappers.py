@@ -6,7 +6,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from .._base import SparseEstimator
+from .base import SparseEstimator
 
 
 def locate(estimator: Any, any_target: bool = False) -> tuple[list[Any], Any] | None:

@@ -11,7 +11,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_memory
 
-from .._base import SparseEstimator
+from .._estimators.base import SparseEstimator
 from .._fitting.sharing import SharedWork
 
 

@@ -12,7 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from .._base import SparseEstimator
+from .._estimators.base import SparseEstimator
 from .._sklearn.search import callbacks_of
 
 #: A job holds at most this many candidates, so that its shared work stays small,

@@ -12,9 +12,9 @@ from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._core.arrays import Array
+from .._estimators.reporter import progress_bar
 from .._estimators.sparsity import MEASURES, measured_sparsity, standard_errors
 from .._estimators.wrappers import locate
-from .._progress import progress_bar
 from .._sklearn import Task
 from .._sklearn.search import GridSearchParts, fit_context, must_be_outermost
 from .fitting import fit_model

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from sklearn.base import _fit_context as fit_context
+from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
-from sklearn.utils import _safe_indexing
-from sklearn.utils._dataframe import is_pandas_df, is_polars_df
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as allowed_threads
-from sklearn.utils._param_validation import HasMethods, Interval, StrOptions
-from sklearn.utils.validation import _check_feature_names_in as check_feature_names_in
-from sklearn.utils.validation import _check_sample_weight as check_sample_weight
+from sklearn.utils._param_validation import (
+    HasMethods,
+    Interval,
+    StrOptions,
+    validate_parameter_constraints,
+)
 
 __all__ = [
     "CallbackSupportMixin",
@@ -19,31 +20,15 @@ __all__ = [
     "Interval",
     "StrOptions",
     "allowed_threads",
-    "check_feature_names_in",
-    "check_sample_weight",
-    "fit_context",
     "with_callbacks",
 ]
 
 
-def is_frame(X: Any) -> bool:
-    """Say whether X is a pandas or polars DataFrame."""
-    return is_pandas_df(X) or is_polars_df(X)
-
-
-def take_column(frame: Any, position: int) -> Any:
-    """Return a DataFrame's column as a Series."""
-    return frame.iloc[:, position] if is_pandas_df(frame) else frame.to_series(position)
-
-
-def take_rows(X: Any, rows: Any) -> Any:
-    """Return some rows of any container."""
-    return _safe_indexing(X, rows)
-
-
-def validate_params(estimator: Any) -> None:
-    """Check an estimator's parameters against its constraints."""
-    estimator._validate_params()
+def validate_params(estimator: Any, params: dict[str, Any]) -> None:
+    """Check some of an estimator's parameters, with scikit-learn's own messages."""
+    if not get_config()["skip_parameter_validation"]:
+        constraints, name = estimator._parameter_constraints, type(estimator).__name__
+        validate_parameter_constraints(constraints, params, name)
 
 
 class Task:

@@ -113,12 +113,13 @@ class CollectiveWeightsDisplay(Display):
         is_pair = is_classifier(ours) and len(outputs) == 2
         if is_pair and np.allclose(weights[:, 0], -weights[:, 1]):
             weights, outputs = weights[:, 1:], outputs[1:]
-        names, encoding = column_names(estimator, feature_names), ours._encoding
-        for column, known in zip(
-            encoding["categorical"], encoding["categories"], strict=True
-        ):
-            if known:
-                names[column] += f"={known[0]}"
+        names, schema = (
+            column_names(estimator, feature_names),
+            ours._model.encoding.schema,
+        )
+        for field, column in enumerate(schema.category_origins):
+            if field not in schema.category_suffixes and schema.levels[field]:
+                names[column] += f"={schema.levels[field][0]}"
         display = cls(weights, feature_names=names, output_names=outputs)
         return display.plot(ax, max_features=max_features)
 

@@ -92,7 +92,11 @@ class FiltersDisplay(Display):
             The display, with its artists.
         """
         ours = fitted(estimator)
-        filters = layer_weights(ours, 0)[: len(ours._encoding["numeric"])].T
+        encoding, weights = ours._model.encoding, layer_weights(ours, 0)
+        filters = np.zeros((weights.shape[1], len(encoding.schema.number_origins)))
+        # Sparse numbers follow the target statistics, and empty ones have no weights.
+        first = encoding.numbers.is_sparse * (len(weights) - encoding.inputs.width)
+        filters[:, encoding.numbers.fields] = weights[first:][: encoding.sizes[0]].T
         if not filters.size:
             raise ValueError(
                 "The estimator reads no numeric column, so it has no filters."

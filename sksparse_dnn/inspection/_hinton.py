@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_array
 
-from .._encoding import encoded_names
 from ._drawing import (
     BLUE,
     VERMILION,
@@ -109,7 +108,7 @@ class HintonDisplay(Display):
         # The first layer reads the columns, and so do the others if they are enhanced.
         if len(weights) > n_below:
             names += list(
-                encoded_names(ours._encoding, column_names(estimator, feature_names))
+                ours._model.input_names(column_names(estimator, feature_names))
             )
         is_output = 0 < layer == n_layers - 1
         display = cls(

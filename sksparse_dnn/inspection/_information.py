@@ -8,10 +8,9 @@ from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, check_scalar, resample
 
-from .._core.arrays import Array, dense
-from .._encoding import encoded_source
+from .._core.arrays import Array
+from .._core.equations.input_layer import as_matrix
 from .._estimators.wrappers import unwrap
-from .._table import as_container, read_table
 
 #: The result is a mean over columns, which this many estimate well enough.
 _MAX_COLUMNS = 1000
@@ -71,26 +70,24 @@ def input_information(
         X = resample(X, replace=False, n_samples=max_samples, random_state=rng)
     ours, X = unwrap(estimator, X)
     layers = ours.hidden_responses(X)
-    inputs = _standardised(_varying_inputs(ours._encoding, X, rng))
+    inputs = _standardised(_varying_inputs(ours._model.encoding, X, rng))
     return np.array([_explained_share(inputs, layer) for layer in layers])
 
 
 def _varying_inputs(encoding: Any, X: Any, rng: np.random.RandomState) -> Array:
     """Return some encoded columns that vary, without ever making all of X dense."""
-    X = as_container(X)
-    table = read_table(X, encoding["categorical"], encoding["categories"])
-    source = encoded_source(encoding, table, np.arange(X.shape[0]))
-    low, high = np.full(source.width, np.inf), np.full(source.width, -np.inf)
-    for _, block in source.blocks():
-        np.minimum(low, dense(block.min(axis=0)).ravel(), out=low)
-        np.maximum(high, dense(block.max(axis=0)).ravel(), out=high)
-    is_used = low < high
+    table = encoding.schema.read(encoding.schema.check(X))
+    block, n_lookups = (
+        encoding.encode(table, slice(None)),
+        len(encoding.inputs.lookup_groups),
+    )
     # Bins repeat their columns, which would then count several times.
-    is_used[len(encoding["numeric"]) + np.arange(len(encoding["bin_owner"]))] = False
-    if not is_used.any():
+    used = np.unique(block.indices[block.indices < n_lookups])
+    lookups = np.sort(rng.permutation(used)[:_MAX_COLUMNS])
+    values = as_matrix(block, np.arange(table.n_rows), lookups)
+    if not len(columns := np.flatnonzero(np.ptp(values, axis=0))):
         raise ValueError("No column of X varies, so there is no information to find.")
-    columns = np.sort(rng.permutation(np.flatnonzero(is_used))[:_MAX_COLUMNS])
-    return np.vstack([dense(block[:, columns]) for _, block in source.blocks()])
+    return values[:, np.sort(rng.permutation(columns)[:_MAX_COLUMNS])]
 
 
 def _standardised(values: Array) -> Array:

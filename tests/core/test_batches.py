@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import sparse
-
-from sksparse_dnn._core.arrays import dense
 from sksparse_dnn._core.batches import BatchSource
 from sksparse_dnn._core.noise import Noise
+
+from sksparse_dnn._core.arrays import dense
 
 
 @given(

@@ -6,8 +6,6 @@ from helpers import numerical_gradient, sigmoid
 from numpy.testing import assert_allclose
 from scipy import sparse
 from scipy.special import log_softmax, xlogy
-
-from sksparse_dnn._core.architecture import SCALE_SPEED, Architecture
 from sksparse_dnn._core.autoencoder import SemiAutoencoder, autoencoder_architecture
 from sksparse_dnn._core.batches import BatchSource
 from sksparse_dnn._core.layers import Layers
@@ -15,6 +13,8 @@ from sksparse_dnn._core.network import FineTuning, Targets
 from sksparse_dnn._core.noise import Noise
 from sksparse_dnn._core.self_training import CONFIDENCE, SelfTraining
 from sksparse_dnn._core.stack import Coefficients, State
+
+from sksparse_dnn._core.architecture import SCALE_SPEED, Architecture
 
 N_ROWS = 9
 ROWS = np.arange(N_ROWS)

@@ -7,7 +7,6 @@ import pytest
 from helpers import numerical_gradient, sigmoid
 from numpy.testing import assert_allclose
 from scipy.special import logsumexp
-
 from sksparse_dnn._core.activations import ACTIVATIONS
 from sksparse_dnn._core.layers import Layers
 from sksparse_dnn._core.noise import Noise

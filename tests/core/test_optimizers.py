@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-
 from sksparse_dnn._core.activations import LOGISTIC
 from sksparse_dnn._core.optimizers import SGD, Adam, rate_factor
 from sksparse_dnn._core.penalties import ResponsePenalty, soft_threshold

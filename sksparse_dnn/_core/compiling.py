@@ -1,0 +1,66 @@
+"""How Python functions become cached machine code."""
+
+import zlib
+from collections.abc import Callable
+from functools import cache, wraps
+from pathlib import Path
+from types import FunctionType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.extending import register_jitable
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {
+    # Full fast-math would assume that there is no NaN, and so hide divergence.
+    "fastmath": {"reassoc", "contract", "nsz", "arcp"},
+    "error_model": "numpy",
+    # Kernels allocate nothing, so their array views need no reference counts, for
+    # which threads would contend.
+    "_nrt": False,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Let compiled code call a function on arrays, numbers and named tuples."""
+    return register_jitable(**_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Make a ``kernel`` that becomes part of its callers, so their loops vectorise."""
+    return register_jitable(forceinline=True, **_OPTIONS)(function)
+
+
+def entry_point(function: Function) -> Function:
+    """Compile a function for Python to call. It runs without the GIL.
+
+    The dtypes of its array arguments must determine the types of all the others.
+    """
+
+    @cache
+    def compiled(dtypes: str) -> Any:
+        # Numba names a cache file after the function. With a name for each signature,
+        # two processes that compile at once can't mix up their files.
+        own = FunctionType(function.__code__, function.__globals__)
+        own.__qualname__ = f"{function.__name__}_{dtypes}_{_version():08x}"
+        try:
+            return numba.njit(own, cache=True, nogil=True, **_OPTIONS)
+        except RuntimeError:  # No cache folder can be written.
+            return numba.njit(own, nogil=True, **_OPTIONS)
+
+    @wraps(function)
+    def call(*args: Any) -> Any:
+        dtypes = "".join([a.dtype.char for a in args if type(a) is np.ndarray])
+        return compiled(dtypes.replace("?", "b"))(*args)
+
+    return cast(Function, call)
+
+
+@cache
+def _version() -> int:
+    """Sum up what Numba's cache overlooks: other files' kernels, and bounds checks."""
+    paths = sorted(Path(__file__).parent.rglob("*.py"))
+    source = b"".join(path.read_bytes() for path in paths)
+    return zlib.crc32(source, bool(vars(numba.config)["BOUNDSCHECK"]))

@@ -1,0 +1,1 @@
+"""The equations of both papers, each as one short kernel."""

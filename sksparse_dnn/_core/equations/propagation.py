@@ -1,0 +1,133 @@
+"""The forward pass, and back-propagation that keeps the responses sparse."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..arrays import ONE, ZERO, Array
+from ..compiling import kernel
+from ..products import add_scaled, fill, multiply, multiply_sparse
+from ..rows import Block
+from .activations import activate
+from .input_layer import read_inputs
+from .noise import Key, branch, dropout_factor
+from .penalties import penalised_residual
+from .workspace import Backward, Forward, Network
+
+
+class Dropout(NamedTuple):
+    """The dropout rates of the inputs and of the hidden layers."""
+
+    inputs: float = 0.0
+    hidden: float = 0.0
+
+
+@kernel
+def forward(
+    network: Network,
+    block: Block,
+    rows: Array,
+    dropout: Dropout,
+    key: Key,
+    work: Forward,
+) -> None:
+    """Find each hidden layer's responses to some rows, and the output scores."""
+    architecture, parameters = network.architecture, network.parameters
+    units, starts = architecture.unit_starts, architecture.weight_starts
+    read_inputs(network, block, rows, np.float32(dropout.inputs), key, work)
+    n_rows, rate = len(rows), np.float32(dropout.hidden)
+    for layer in range(1, len(units) - 1):
+        below, first, last = units[layer - 1], units[layer], units[layer + 1]
+        for i in range(n_rows):
+            a, passed = work.responses[i, below:first], work.passed[i, below:first]
+            activate(architecture.activation, a)
+            if rate:
+                row_key = branch(branch(key, i), layer)
+                for j in range(len(a)):
+                    passed[j] = a[j] * dropout_factor(row_key, j, rate)
+        weights = parameters[starts[layer] : starts[layer + 1]]
+        multiply(
+            work.passed[:n_rows, below:first],
+            weights.reshape(last - first, first - below).T,
+            work.responses[:n_rows, first:last],
+            1.0,
+        )
+
+
+@kernel
+def backward(
+    network: Network,
+    n_rows: int,
+    l1: float,
+    dropout: Dropout,
+    key: Key,
+    n_threads: int,
+    work: Forward,
+    back: Backward,
+) -> None:
+    """Apply ``delta = (delta above @ W + the penalty's gradient) * f'(z)`` downwards.
+
+    A silent ReLU has no delta, which ``densities`` measures. It is multiplied by
+    BLAS's ``n_threads``, since skipping zeros runs on one.
+    """
+    architecture, parameters = network.architecture, network.parameters
+    units, starts = architecture.unit_starts, architecture.weight_starts
+    rate, deltas = np.float32(dropout.hidden), back.deltas
+    for layer in range(len(units) - 2, 0, -1):
+        below, first, last = units[layer - 1], units[layer], units[layer + 1]
+        weights = parameters[starts[layer] : starts[layer + 1]]
+        multiply_sparse(
+            deltas[:n_rows, first:last],
+            weights.reshape(last - first, first - below),
+            np.int64(0),
+            deltas,
+            (below, first),
+            back.densities[layer],
+            (work.indices, work.values),
+        )
+        count = 0
+        for i in range(n_rows):
+            delta = deltas[i, below:first]
+            if rate:
+                row_key = branch(branch(key, i), layer)
+                for j in range(len(delta)):
+                    delta[j] *= dropout_factor(row_key, j, rate)
+            count += penalised_residual(
+                architecture.activation,
+                work.responses[i, below:first],
+                back.kl_slopes[below:first],
+                delta.dtype.type(l1),
+                back.shares[i],
+                delta,
+            )
+        back.densities[layer - 1] = n_threads * count / (n_rows * (first - below))
+
+
+@kernel
+def dense_gradients(
+    network: Network, n_rows: int, work: Forward, back: Backward, out: Array
+) -> None:
+    """Find ``delta.T @ inputs`` for each layer, and the biases' gradient."""
+    architecture = network.architecture
+    units, starts = architecture.unit_starts, architecture.weight_starts
+    for layer in range(len(units) - 1):
+        first, last = units[layer], units[layer + 1]
+        if layer:
+            inputs, below = work.passed, units[layer - 1]
+            fan_in = first - below
+        else:
+            inputs, below, last = work.dense, np.int64(0), architecture.n_readers
+            fan_in = architecture.inputs.n_dense
+        multiply_sparse(
+            back.deltas[:n_rows, first:last].T,
+            inputs,
+            below,
+            out[starts[layer] : starts[layer + 1]].reshape(last - first, fan_in),
+            (np.int64(0), fan_in),
+            back.densities[layer],
+            (work.indices, work.values),
+        )
+    biases = out[architecture.sections.weights : architecture.sections.biases]
+    fill(biases, ZERO)
+    for i in range(n_rows):
+        add_scaled(ONE, back.deltas[i], biases)

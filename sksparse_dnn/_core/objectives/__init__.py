@@ -1,0 +1,1 @@
+"""What training minimises: each objective gives the gradient for a batch."""

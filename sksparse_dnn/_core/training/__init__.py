@@ -1,0 +1,1 @@
+"""The epoch loop, the optimisers and their schedules."""

@@ -1,0 +1,1 @@
+"""From the arguments of ``fit`` and ``predict`` to encoded rows and targets."""

@@ -1,0 +1,295 @@
+"""The rows of one call to ``fit`` or ``partial_fit``, validated and encoded."""
+
+from collections.abc import Callable
+from functools import cached_property
+from numbers import Real
+from typing import Any, NamedTuple, TypeVar
+
+import joblib
+import numpy as np
+from sklearn.utils import check_array
+
+from .._core.arrays import Array, blocks
+from .._core.objectives.supervised import Targets
+from .._core.rows import CACHE_BYTES, Source
+from . import splits
+from .columns import Schema, Table, as_container
+from .encoders.number_rules import NumberOptions
+from .encoding import Encoding, checked_summary
+from .outputs import Classes, Values
+from .scale_check import check_same_scale
+
+Result = TypeVar("Result")
+
+
+class Options(NamedTuple):
+    """The parameters that decide how the rows are read."""
+
+    #: The estimator's name, for messages.
+    owner: str
+    numbers: NumberOptions
+    categorical_features: Any
+    is_stream: bool
+    seed: int
+
+
+class TargetOptions(NamedTuple):
+    """The parameters that decide how the targets are read and the rows are split."""
+
+    classifies: bool
+    loss: str
+    class_weight: Any
+    validation: Any
+
+
+class Earlier(NamedTuple):
+    """What a fitted model that this call goes on from knows of its data."""
+
+    encoding: Encoding
+    outputs: Classes | Values | None = None
+    #: The sum and the number of the sample weights so far.
+    weight_totals: tuple[float, float] = (0.0, 0.0)
+    #: Whether the encoding may learn from the new rows.
+    grows: bool = True
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array:
+    """Return valid sample weights, which may all be 0."""
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    options = {"ensure_2d": False, "ensure_non_negative": True, "dtype": np.float64}
+    weights = check_array(sample_weight, **options, input_name="sample_weight")
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight.shape == {weights.shape}, expected {(n_rows,)}!"
+        )
+    return weights
+
+
+class Dataset:
+    """The rows of X whose weight isn't 0."""
+
+    def __init__(
+        self,
+        X: Any,
+        options: Options,
+        earlier: Earlier | None,
+        sample_weight: Any = None,
+    ) -> None:
+        self.options, self.seed, self.is_stream = (
+            options,
+            options.seed,
+            options.is_stream,
+        )
+        self._memo: dict[Any, Any] = {}
+        #: Whether the encoding is learned here, rather than taken from a model.
+        self.is_new = earlier is None
+        if earlier is None:
+            X = as_container(X)
+        else:
+            X = earlier.encoding.schema.check(X, owner=options.owner)
+        self._weigh(sample_weight, X.shape[0], earlier)
+        if earlier is None:
+            rows = self.rows if len(self.rows) < X.shape[0] else None
+            schema, self.table = Schema.learn(
+                X,
+                options.categorical_features,
+                rows,
+                numbers_only=not options.numbers.is_on,
+                is_stream=self.is_stream,
+            )
+            self.encoding = Encoding.learn(
+                schema, self.table, self.rows, options.numbers, self.is_stream
+            )
+        elif earlier.grows:
+            self.encoding, self.table = earlier.encoding.grown(
+                X, self.rows, options.numbers, self.is_stream
+            )
+        else:
+            self.encoding = earlier.encoding
+            self.table = self.encoding.schema.read(X, warn_unseen=True)
+        self.source = self.encoding.source(self.table, self.rows).cached()
+        self.unlabeled: Source | None = None
+        self._unlabeled_table: Table | None = None
+
+    def _weigh(self, sample_weight: Any, n_rows: int, earlier: Earlier | None) -> None:
+        """Scale the weights to a mean of 1, over all the batches of a stream."""
+        self.rows, weights = np.arange(n_rows), np.ones(n_rows)
+        if sample_weight is not None:
+            weights = read_weights(sample_weight, n_rows)
+            self.rows = np.flatnonzero(weights)
+            weights = weights[self.rows]
+        if not len(self.rows):
+            raise ValueError(
+                "Sample weights must contain at least one non-zero number."
+            )
+        total, count = earlier.weight_totals if earlier and self.is_stream else (0, 0)
+        top = weights.max()
+        self.weight_totals = float(total + weights.sum()), float(count + len(weights))
+        mean = (total / top + (weights / top).sum()) / self.weight_totals[1]
+        weights = (weights / top / mean).astype(np.float32)
+        self.weights = None if (weights == 1).all() else weights
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return len(self.rows)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of all the data that pre-training reads."""
+        tables = [(self.table, self.rows)]
+        if (other := self._unlabeled_table) is not None:
+            tables.append((other, np.arange(other.n_rows)))
+        hashes = [splits.row_hashes(*table) for table in tables]
+        numbers = self.encoding.numbers
+        encoders = numbers.fields, numbers.scaling, numbers.bins, self.encoding.inputs
+        return joblib.hash((hashes, self.weights, encoders))
+
+    def remembered(self, key: Any, compute: Callable[[], Result]) -> Result:
+        """Return something that all the fits on this data have in common."""
+        if key not in self._memo:
+            self._memo[key] = compute()
+        return self._memo[key]
+
+    def _read_beside(self, X: Any, name: str) -> tuple[Table, Source]:
+        """Read another argument of ``fit`` that has the columns of X."""
+        schema = self.encoding.schema
+        table = schema.read(schema.check(X, name, owner=self.options.owner))
+        rows = np.arange(table.n_rows)
+        checked_summary(schema, table, rows, self.options.numbers.is_on, name)
+        check_same_scale(schema, self.table, self.rows, table, name)
+        return table, self.encoding.source(table, rows).cached(CACHE_BYTES // 2)
+
+
+class LabeledDataset(Dataset):
+    """Rows with their targets, and any validation rows and unlabelled rows."""
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        options: Options,
+        target_options: TargetOptions,
+        earlier: Earlier | None,
+        *,
+        sample_weight: Any = None,
+        groups: Any = None,
+        X_unlabeled: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        classes: Any = None,
+    ) -> None:
+        if y is None:
+            raise ValueError(
+                f"This {options.owner} estimator requires y to be passed, but the "
+                "target y is None."
+            )
+        if (X_val is None) != (y_val is None):
+            raise ValueError("X_val and y_val must be passed together.")
+        super().__init__(X, options, earlier, sample_weight)
+        self.target_options = target_options
+        read = Classes.read if target_options.classifies else Values.read
+        y = read(y, self.table.n_rows)
+        self.targets = self._learn_targets(y, classes, earlier and earlier.outputs)
+        hashes = splits.read_groups(groups, y)
+        self._groups = None if hashes is None else hashes[self.rows]
+        self._splitter_arguments = X, y, groups
+        self.holdout: tuple[Source, Targets] | None = None
+        if X_unlabeled is not None:
+            self._unlabeled_table, self.unlabeled = self._read_beside(
+                X_unlabeled, "X_unlabeled"
+            )
+        if X_val is not None:
+            _, source = self._read_beside(X_val, "X_val")
+            y_val = self.outputs.encode(read(y_val, source.n_rows, "y_val"), "y_val")
+            self.holdout = source, self._targets(y_val, None)
+
+    def _learn_targets(self, y: Array, classes: Any, outputs: Any) -> Targets:
+        loss, kept = self.target_options.loss, y[self.rows]
+        if not self.target_options.classifies:
+            if outputs is None:
+                outputs = Values.learn(kept, loss, self.weights, self.is_stream)
+            self.outputs: Classes | Values = outputs.woken(
+                kept, self.weights, self.is_stream
+            )
+            return self._targets(self.outputs.encode(kept), self.weights)
+        if outputs is None:
+            if self.is_stream and classes is None and y.ndim == 1:
+                raise ValueError(
+                    "classes must be passed on the first call to partial_fit."
+                )
+            outputs = Classes.learn(y, loss, classes)
+        encoded = outputs.encode(kept)
+        self.outputs = outputs.counted(encoded, self.weights)
+        return self._targets(encoded, self.weights)
+
+    def _targets(self, encoded: Array, weights: Array | None) -> Targets:
+        class_weight = self.target_options.class_weight
+        if class_weight is None or not isinstance(self.outputs, Classes):
+            return Targets.of(encoded, weights)
+        return Targets.of(
+            encoded, weights, self.outputs.row_weights(encoded, class_weight)
+        )
+
+    @cached_property
+    def given_splits(self) -> list[splits.Split]:
+        """The splits of the user's splitter, if early stopping would use one."""
+        validation = self.target_options.validation
+        if isinstance(validation, Real) or self.holdout or self.is_stream:
+            return []
+        return splits.splitter_splits(
+            validation, *self._splitter_arguments, self._groups, self.rows
+        )
+
+    @property
+    def has_one_group(self) -> bool:
+        """Whether the rows all belong together, so that none can be held out."""
+        return self._groups is not None and bool(
+            (self._groups == self._groups[0]).all()
+        )
+
+    @cached_property
+    def _samples(self) -> tuple[Array, Array]:
+        """A hash that a row shares with its group or its copies, and rows to train on."""
+        if self._groups is not None:
+            return self._groups, np.zeros(self.n_rows, bool)
+        y = self.targets.classes if len(self.targets.classes) else self.targets.values
+        hashes = splits.row_hashes(self.table, self.rows)
+        return splits.sample_hashes(self.table, self.rows, hashes, y)
+
+    @cached_property
+    def keys(self) -> Array:
+        """Each row's entries in the tables of target statistics."""
+        if self.source.whole is not None:
+            return self.source.whole.keys
+        keys, codes = self.encoding.keys, self.table.codes
+        parts = blocks(self.n_rows, len(keys.fields))
+        return np.vstack([keys.encode(codes[self.rows[part]]) for part in parts])
+
+    def folds(self, n_folds: int, network: int) -> Array:
+        """Return each row's fold for one network's cross-fitting."""
+        place = splits.places(self._samples[0], self.seed + 1 + network)
+        return (place * n_folds).astype(np.int32)
+
+    def splits(self, n_networks: int) -> list[splits.Split]:
+        """Return the rows that each network trains on and holds out, if it can."""
+        if given := self.given_splits:
+            return [given[network % len(given)] for network in range(n_networks)]
+        if self.has_one_group:
+            raise ValueError("Early stopping needs at least 2 groups, to hold one out.")
+        (hashes, is_kept), classes = self._samples, self.targets.classes
+        arguments = (
+            self.target_options.validation,
+            n_networks,
+            splits.places(hashes, self.seed),
+            is_kept,
+        )
+        one_class = np.zeros(self.n_rows, int)
+        found = splits.fraction_splits(
+            *arguments, classes if len(classes) else one_class
+        )
+        # Groups come first, even if each holds a whole class.
+        if not found and self._groups is not None:
+            return splits.fraction_splits(*arguments, one_class)
+        return found

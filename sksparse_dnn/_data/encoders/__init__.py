@@ -1,0 +1,1 @@
+"""Encoders, which turn the fields of a table into the inputs of a network."""

@@ -1,0 +1,256 @@
+"""From users' ``y`` to a network's targets, and from its outputs back."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import logit
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets, type_of_target
+
+from .._core.arrays import Array, dense
+from .._core.equations.losses import Loss
+from .columns import refuse_missing
+
+
+def _check_length(y: Array, n_rows: int, name: str) -> None:
+    if len(y) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: "
+            f"X{name[1:]} has {n_rows} and {name} has {len(y)}."
+        )
+
+
+@dataclass(frozen=True)
+class Classes:
+    """A classifier's outputs: one for each class, or for each label."""
+
+    loss_name: str
+    classes: Array
+    #: The dtype of a multilabel y, and None if each row has one class.
+    label_dtype: str | None
+    #: The weight seen so far without and with each class.
+    counts: Array
+    needs_calibration = False
+
+    @staticmethod
+    def read(y: Any, n_rows: int, name: str = "y") -> Array:
+        """Return one label per row, or a matrix of 0 and 1 for several."""
+        is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iubU"
+        if not is_plain:
+            refuse_missing(
+                y, f"{name} has missing labels. Pass such rows as X_unlabeled."
+            )
+            options = {"accept_sparse": "csr", "ensure_2d": False, "dtype": None}
+            y = dense(check_array(y, **options, input_name=name))
+        _check_length(y, n_rows, name)
+        if y.ndim == 2 and y.shape[1] > 1:
+            if not np.isin(y, (0, 1)).all():
+                raise ValueError(
+                    f"{name} has several columns, so it must hold only 0 and 1 "
+                    f"(multilabel), but its type is {type_of_target(y)!r}."
+                )
+        elif (
+            not is_plain and (y := column_or_1d(y, warn=True)).dtype.kind not in "iubU"
+        ):
+            check_classification_targets(y)
+        return y
+
+    @classmethod
+    def learn(cls, y: Array, loss: str, classes: Any) -> Self:
+        """Describe the outputs, before any row is counted."""
+        is_multilabel = y.ndim == 2
+        if is_multilabel:
+            classes = np.arange(y.shape[1])
+        classes = np.unique(y if classes is None else classes)
+        if len(classes) < 2:
+            raise ValueError("y must hold at least 2 classes, but has only one class.")
+        log_loss = "binary" if is_multilabel else "softmax"
+        name = log_loss if loss == "log_loss" else "logistic_squared"
+        dtype = y.dtype.str if is_multilabel else None
+        return cls(name, classes, dtype, np.zeros((2, len(classes))))
+
+    @property
+    def width(self) -> int:
+        """The number of output units."""
+        return len(self.classes)
+
+    @property
+    def loss(self) -> Loss:
+        """The loss on those units."""
+        return Loss.of(self.loss_name, self.width)
+
+    @property
+    def distinct_outputs(self) -> slice:
+        """The outputs that don't follow from the others, as one of two classes does."""
+        return slice(self.width == 2 and self.label_dtype is None, None)
+
+    def encode(self, y: Array, name: str = "y") -> Array:
+        """Return class numbers, or the matrix of several labels."""
+        classes = self.classes
+        if self.label_dtype is not None:
+            if y.shape[1:] != classes.shape:
+                raise ValueError(
+                    f"{name} must have {len(classes)} columns, one per label."
+                )
+            return y
+        if y.ndim == 2:
+            raise ValueError(
+                f"{name} must hold one class per row, as during the first fit."
+            )
+        present, inverse = np.unique(y, return_inverse=True)
+        number_of = {label: number for number, label in enumerate(classes.tolist())}
+        if unknown := [label for label in present.tolist() if label not in number_of]:
+            raise ValueError(
+                f"{name} holds classes that the model doesn't have: {unknown[:10]}. Its "
+                f"classes are {classes[:10].tolist()}{', ...' * (len(classes) > 10)}."
+            )
+        return np.array([number_of[label] for label in present.tolist()])[inverse]
+
+    def counted(self, encoded: Array, weights: Array | None) -> Self:
+        """Return the outputs with some rows added to the counts."""
+        weights = np.ones(len(encoded)) if weights is None else weights.astype(float)
+        if encoded.ndim == 1:
+            present: Array = np.bincount(encoded, weights, minlength=self.width)
+        else:
+            present = weights @ encoded
+        return replace(self, counts=self.counts + [weights.sum() - present, present])  # noqa: RUF005
+
+    def row_weights(self, encoded: Array, class_weight: Any) -> Array:
+        """Return each row's class weight, scaled to a mean of about 1 in training.
+
+        A row with several labels gets the mean of their weights, and 1 with none.
+        """
+        classes, counts = self.classes, self.counts[1]
+        if class_weight == "balanced":
+            per_class = 1 / np.where(counts > 0, counts, counts.max() + 1)
+        else:
+            per_class = compute_class_weight(class_weight, classes=classes, y=classes)
+            if not (
+                np.isfinite(per_class).all() and per_class.min() >= 0 < per_class.max()
+            ):
+                raise ValueError(
+                    "class_weight must be finite, at least 0 and not all 0."
+                )
+        if (total := per_class @ counts) > 0:
+            per_class = per_class * counts.sum() / total
+        if encoded.ndim == 1:
+            return per_class[encoded]
+        n_labels = encoded.sum(axis=1)
+        return np.where(n_labels > 0, encoded @ per_class / n_labels.clip(1), 1)
+
+    def prior_scores(self) -> Array:
+        """Return the scores of a model that knows only how common each class is."""
+        absent, present = self.counts + 1
+        if self.loss_name == "softmax":
+            return np.log(present / present.mean())
+        return logit(present / (absent + present))
+
+    def decode(self, mean: Array) -> Array:
+        """Return probabilities, given the networks' mean output."""
+        mean = np.maximum(mean, np.finfo(mean.dtype).tiny, out=mean)
+        if self.loss_name == "logistic_squared" and self.label_dtype is None:
+            mean /= mean.sum(axis=1, keepdims=True)
+        return mean
+
+    def labels(self, mean: Array) -> Array:
+        """Return the likeliest class, or each label that is more likely than not."""
+        if self.label_dtype is not None:
+            return (mean > 0.5).astype(self.label_dtype)
+        return self.classes[mean.argmax(axis=1)]
+
+
+@dataclass(frozen=True)
+class Values:
+    """A regressor's outputs, which are its targets scaled to a size of about 1."""
+
+    loss_name: str
+    offset: Array
+    scale: Array
+    #: Whether predictions are a vector.
+    is_flat: bool
+
+    @staticmethod
+    def read(y: Any, n_rows: int, name: str = "y") -> Array:
+        """Return regression targets as float64."""
+        is_plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "fiu"
+        if not (is_plain and np.isfinite(y).all()):
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name=name)
+        _check_length(y, n_rows, name)
+        return y.astype(np.float64, copy=False)
+
+    @classmethod
+    def learn(cls, y: Array, loss: str, weights: Array | None, is_stream: bool) -> Self:
+        """Describe the outputs."""
+        columns = y.reshape(len(y), -1)
+        mean = np.average(columns, axis=0, weights=weights)
+        if loss == "poisson":
+            offset, scale = np.zeros_like(mean), mean
+        else:
+            reach = np.abs(columns - mean).max(axis=0).clip(1e-300)
+            variance = np.average(
+                ((columns - mean) / reach) ** 2, axis=0, weights=weights
+            )
+            offset, scale = (
+                mean,
+                reach * np.sqrt(variance) * (np.ptp(columns, axis=0) > 0),
+            )
+        if is_stream:
+            scale = np.where(scale > 0, scale, np.abs(offset).clip(1))
+        name = "poisson" if loss == "poisson" else "half_squared"
+        return cls(name, offset, scale, y.ndim == 1)
+
+    @property
+    def needs_calibration(self) -> bool:
+        """Whether the output biases are set again after training."""
+        return self.loss_name == "poisson"
+
+    def woken(self, y: Array, weights: Array | None, is_stream: bool) -> Self:
+        """Give a scale to each target that has been constant so far."""
+        if self.scale.all() or y.size != len(y) * len(self.scale):
+            return self
+        new = self.learn(y, self.loss_name, weights, is_stream).scale
+        return replace(self, scale=np.where(self.scale > 0, self.scale, new))
+
+    @property
+    def width(self) -> int:
+        """The number of output units."""
+        return len(self.scale)
+
+    @property
+    def loss(self) -> Loss:
+        """The loss on those units."""
+        return Loss.of(self.loss_name, self.width)
+
+    @property
+    def distinct_outputs(self) -> slice:
+        """The outputs that don't follow from the others."""
+        return slice(None)
+
+    def encode(self, y: Array, name: str = "y") -> Array:
+        """Return the targets of the output units."""
+        columns, scale = y.reshape(len(y), -1), self.scale
+        if columns.shape[1] != len(scale):
+            raise ValueError(
+                f"{name} must have {len(scale)} columns, as in the first fit."
+            )
+        if self.loss_name == "poisson" and columns.min() < 0:
+            raise ValueError(f"loss='poisson' needs {name} to have no negative values.")
+        return (columns - self.offset) / np.where(scale > 0, scale, 1)
+
+    def prior_scores(self) -> Array:
+        """Return the scores of a model that knows only the targets' means."""
+        return np.zeros(self.width)
+
+    def decode(self, mean: Array) -> Array:
+        """Return predictions, given the networks' mean output.
+
+        They keep its dtype, unless float32 would blur the targets' differences.
+        """
+        values = mean * self.scale + self.offset
+        if mean.dtype == np.float32:
+            is_fine = (np.abs(self.offset) < 1e3 * self.scale) & (self.scale < 1e30)
+            if np.all(is_fine & (self.scale > 1e-30)):
+                values = values.astype(np.float32)
+        return values[:, 0] if self.is_flat else values

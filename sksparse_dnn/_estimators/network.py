@@ -1,0 +1,234 @@
+"""What the classifiers and regressors share, whatever their pre-training."""
+
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import joblib
+from sklearn.base import is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils.validation import check_memory
+
+from .._core.arrays import Array
+from .._data.dataset import Earlier, LabeledDataset, TargetOptions
+from .._data.encoders.number_rules import NumberOptions
+from .._fitting import defaults
+from .._fitting.ensemble import train_ensemble
+from .._fitting.monitor import Monitor
+from .._fitting.recipe import Recipe
+from .._fitting.sharing import shared
+from .._model.base import Model
+from .._model.ensemble import Ensemble
+from .._sklearn import HasMethods, Interval, StrOptions, with_callbacks
+from .base import (
+    AUTO,
+    BELOW_ONE,
+    COUNT,
+    FRACTION,
+    NON_NEGATIVE,
+    POSITIVE,
+    SparseEstimator,
+)
+
+
+class NetworkEstimator(SparseEstimator):
+    """An ensemble of pre-trained and fine-tuned networks."""
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        **SparseEstimator._parameter_constraints,
+        "hidden_layer_sizes": ["array-like", COUNT, AUTO],
+        "activation": [StrOptions({"logistic", "tanh", "relu"})],
+        "pretrain_iter": [Interval(Integral, 0, None, closed="left"), AUTO],
+        "pretrain_learning_rate": [POSITIVE, AUTO],
+        "pretrained": [SparseEstimator, FrozenEstimator, None],
+        "dropout": [BELOW_ONE, tuple, list, AUTO],
+        "alpha": [NON_NEGATIVE],
+        "early_stopping": ["boolean", AUTO],
+        "validation": [FRACTION, HasMethods(["split", "get_n_splits"]), list],
+        "n_iter_no_change": [COUNT, AUTO],
+        "weight_sparsity": [BELOW_ONE],
+        "n_networks": [COUNT, AUTO],
+        "memory": [str, HasMethods(["cache"]), None],
+        "n_jobs": [Integral, None],
+    }
+    _fixed_params = (*SparseEstimator._fixed_params, "loss", "input_enhancement")
+
+    @with_callbacks
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_unlabeled: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> Self:
+        """Pre-train the hidden layers, then fine-tune the whole network.
+
+        If the call fails or is interrupted, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The training rows.
+        y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            Class labels, a 0/1 matrix of several labels per row, or target values.
+        sample_weight : array-like of shape (n_samples,), default=None
+            The rows' weights, in every stage. A row of weight 0 is left out.
+        groups : array-like of shape (n_samples,), default=None
+            Rows of one group are held out together for early stopping.
+        X_unlabeled : array-like of shape (n_unlabeled, n_features), default=None
+            Rows without labels. Pre-training uses them, and a classifier with one
+            class per row and ``loss="log_loss"`` also learns from its confident
+            guesses at their classes. They must not include rows that will be scored.
+        X_val : array-like of shape (n_validation, n_features), default=None
+            Rows on which to choose the epoch. Every network then trains on all of X.
+        y_val : array-like of shape (n_validation,) or (n_validation, n_outputs)
+            The targets of ``X_val``.
+
+        Returns
+        -------
+        self : object
+            The fitted estimator.
+        """
+        return self._fit(
+            X,
+            y,
+            is_stream=False,
+            sample_weight=sample_weight,
+            groups=groups,
+            X_unlabeled=X_unlabeled,
+            X_val=X_val,
+            y_val=y_val,
+        )
+
+    def transform(self, X: Any) -> Array:
+        """Return the responses of the first network's last hidden layer.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        responses : ndarray of shape (n_samples, n_units)
+            The last array of :meth:`hidden_responses`.
+        """
+        return self._fitted_model().responses(X, type(self).__name__, slice(-1, None))[
+            0
+        ]
+
+    def hidden_responses(self, X: Any) -> list[Array]:
+        """Return the responses of each hidden layer of the first network.
+
+        Parameters
+        ----------
+        X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
+            The rows.
+
+        Returns
+        -------
+        responses : list of ndarray of shape (n_samples, n_units)
+            One array per hidden layer, from the input upwards.
+        """
+        return self._fitted_model().responses(X, type(self).__name__, slice(None))
+
+    @property
+    def coefs_(self) -> list[Array]:
+        """The first network's weights, with one (inputs, units) array per layer."""
+        return [layer.weights for layer in self._fitted_model().layers()]
+
+    @property
+    def intercepts_(self) -> list[Array]:
+        """The first network's biases, with one array per layer."""
+        return [layer.bias for layer in self._fitted_model().layers()]
+
+    @property
+    def support_(self) -> Array:
+        """The mask of the columns of X that the model may read."""
+        return self._fitted_model().encoding.support.copy()
+
+    def _train(
+        self,
+        X: Any,
+        y: Any,
+        params: dict[str, Any],
+        earlier: Ensemble | None,
+        is_stream: bool,
+        monitor: Monitor,
+        **fit_params: Any,
+    ) -> Ensemble:
+        donor, known = None, None
+        if earlier is not None:
+            shape = {
+                "hidden_layer_sizes": earlier.architecture.widths[:-1],
+                "activation": earlier.activation,
+                "n_networks": len(earlier.members),
+            }
+            known = self._earlier(earlier, params, shape, earlier.outputs)
+        elif (donor := self._donor()) is not None:
+            known = Earlier(donor.encoding, grows=False)
+            if defaults.is_auto(self.hidden_layer_sizes):
+                sizes = [len(layer.bias) for layer in donor.hidden_layers(0)]
+                params["hidden_layer_sizes"] = sizes
+        data = self._dataset(X, y, earlier, known, is_stream, fit_params)
+        recipe = Recipe.of(
+            params, data, earlier and earlier.provenance, self._fixed(params)
+        )
+        is_cached = self.memory is not None and isinstance(self.random_state, Integral)
+        memory = check_memory(self.memory) if is_cached else None
+        return train_ensemble(
+            recipe, data, earlier, donor, monitor, self.n_jobs, memory
+        )
+
+    def _dataset(
+        self,
+        X: Any,
+        y: Any,
+        earlier: Ensemble | None,
+        known: Earlier | None,
+        is_stream: bool,
+        fit_params: dict[str, Any],
+    ) -> LabeledDataset:
+        classifies = is_classifier(self)
+        numbers = NumberOptions(
+            self.preprocessing is not None,
+            getattr(self, "visible_units", "auto"),
+            with_bins=True,
+            limit=defaults.CLIP if classifies else defaults.REGRESSION_CLIP,
+        )
+        class_weight = self.class_weight if classifies else None
+        targets = TargetOptions(classifies, self.loss, class_weight, self.validation)
+        arguments = X, y, self._options(numbers, earlier, is_stream), targets
+        return shared(
+            lambda: (
+                joblib.hash((arguments, fit_params), coerce_mmap=True),
+                known and id(known.encoding),
+            ),
+            lambda: LabeledDataset(*arguments, known, **fit_params),
+        )
+
+    def _donor(self) -> Model | None:
+        """Return the fitted model given as ``pretrained``, if any."""
+        if (donor := self.pretrained) is None:
+            return None
+        donor = donor.estimator if isinstance(donor, FrozenEstimator) else donor
+        if not (isinstance(donor, SparseEstimator) and donor.__sklearn_is_fitted__()):
+            raise ValueError(
+                "pretrained must be a fitted estimator of this package. Wrap it in "
+                "sklearn.frozen.FrozenEstimator, or clone and searches will reset it."
+            )
+        schema = (model := donor._fitted_model()).encoding.schema
+        asked = schema.categorical_columns(self.categorical_features)
+        if others := [c for c in asked if c not in schema.category_origins]:
+            raise ValueError(
+                f"categorical_features names the columns {others}, but pretrained reads "
+                "them as numbers. Fit it with the same categorical_features."
+            )
+        return model
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._fitted_model().architecture.widths[-2]

@@ -1,0 +1,83 @@
+"""Progress bars and scikit-learn's callbacks, as the monitor of a fit."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .._core.equations.sparsity import mean_hoyer
+from .._fitting.monitor import Epoch, Monitor, Observer
+from .._model.base import Model
+from .._sklearn import Task
+
+
+@contextmanager
+def progress_bar(
+    name: str, total: int, is_shown: bool
+) -> Iterator[Callable[..., None]]:
+    """Lend a function that advances a bar, given the steps done and a note."""
+    if not is_shown:
+        yield lambda *_: None
+        return
+    # Most fits show no bar, so they shouldn't pay for the import.
+    from rich import progress
+
+    columns = (
+        progress.TextColumn("{task.description:<22}"),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        progress.TextColumn("{task.fields[note]}"),
+    )
+    # Redirecting would swap sys.stdout for every thread.
+    with progress.Progress(
+        *columns, redirect_stdout=False, redirect_stderr=False
+    ) as display:
+        bar = display.add_task(name, total=total, note="")
+        yield lambda steps, note="": display.update(bar, advance=steps, note=note)
+
+
+def fitted_attributes(model: Model) -> dict[str, Any]:
+    """Return all that an estimator holds of a fitted model."""
+    schema = model.encoding.schema
+    attributes = model.attributes | {
+        "_model": model,
+        "settings_": model.provenance.settings,
+        "n_features_in_": schema.n_columns,
+    }
+    if schema.feature_names is not None:
+        attributes["feature_names_in_"] = schema.feature_names
+    return attributes
+
+
+class Reporter(Monitor):
+    """Shows each stage's progress, and makes it a task with a subtask per epoch."""
+
+    def __init__(self, task: Task, verbose: bool) -> None:
+        self._task, self._verbose = task, verbose
+        self.may_stop = task.is_watched
+
+    @contextmanager
+    def stage(self, name: str, n_epochs: int) -> Iterator[Observer | None]:
+        if not (self.may_stop or self._verbose):
+            yield None
+            return
+        stage = self._task.begin(name, n_epochs)
+        current = stage.begin("epoch")
+
+        def observe(epoch: Epoch) -> bool:
+            nonlocal current
+            if self._verbose:
+                loss = np.mean([trainer.losses[-1] for trainer in epoch.trainers])
+                sparsity = mean_hoyer(epoch.trainers[0].responses).mean()
+                advance(1, f"loss {loss:.4g}  sparsity {sparsity:.2f}")
+            snapshot = epoch.snapshot
+            stop = current.end(snapshot and (lambda: fitted_attributes(snapshot())))
+            if not (stop or epoch.is_last):
+                current = stage.begin("epoch")
+            return stop
+
+        with progress_bar(name, n_epochs, self._verbose) as advance:
+            yield observe
+        stage.end()

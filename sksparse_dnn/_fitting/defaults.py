@@ -1,0 +1,273 @@
+"""The rules behind every "auto" value. The manual's tuning page explains them."""
+
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from .._data.dataset import Dataset
+from .._knobs import K
+
+#: A stream's length is unknown, so it is given the settings for this many rows.
+STREAM_ROWS = 50_000
+#: Scaled columns are clipped smoothly at this size. A regressor's target may follow a
+#: column far into its tail.
+CLIP, REGRESSION_CLIP = 4.0, 16.0
+#: Gaussian units have a variance of 1, so the transformer gives its columns this
+#: standard deviation: at 1, noise alone would explain them.
+GAUSSIAN_GAIN = 2.5
+#: Pre-training reads about this many rows times weights at most, in each layer.
+_PRETRAINING_WORK = 5e10
+_MAX_PRETRAINING_ROWS = 100_000
+
+Params = dict[str, Any]
+
+
+class Shape(NamedTuple):
+    """What the rules may know of the data."""
+
+    n_rows: int
+    #: The rows of this call, which in a stream are fewer.
+    n_present: int
+    #: About how many inputs a row sets.
+    width: int
+    #: Whether the inputs are within [0, 1].
+    is_unit: bool
+    is_image: bool
+    is_sparse: bool
+    n_unlabeled: int
+    n_outputs: int = 0
+    classifies: bool = False
+
+    @property
+    def n_all(self) -> int:
+        """The number of rows, with or without labels."""
+        return self.n_rows + self.n_unlabeled
+
+    @property
+    def is_image_set(self) -> bool:
+        """Whether there are many images, of many pixels."""
+        return self.is_image and self.width >= 256 and self.n_all >= 10_000
+
+    @property
+    def wideness(self) -> float:
+        """From 0 to 1: how far the columns outnumber the rows."""
+        return (
+            0.0 if self.is_sparse else self.width / (self.width + 4 * self.n_all + 1000)
+        )
+
+
+def shape_of(data: Dataset) -> Shape:
+    """Return the shape of a data set, apart from its targets."""
+    inputs, numbers = data.encoding.inputs, data.encoding.numbers
+    return Shape(
+        max(data.n_rows, STREAM_ROWS * data.is_stream),
+        data.n_rows,
+        inputs.width if numbers.is_sparse else inputs.n_groups,
+        numbers.is_unit,
+        numbers.is_image,
+        numbers.is_sparse,
+        data.unlabeled.n_rows if data.unlabeled else 0,
+    )
+
+
+def is_auto(value: Any) -> bool:
+    """Say whether a parameter is left to the rules."""
+    return isinstance(value, str) and value == "auto"
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+def hidden_layer_sizes(params: Params, shape: Shape) -> tuple[int, int]:
+    if shape.is_sparse:
+        first = second = 32.0
+    elif shape.is_image_set:
+        first, second = 512, 256
+    else:
+        first = (
+            K("w1", 128)
+            * _clip(shape.n_all / 4000, 1, 2.25) ** 0.5
+            * (1 - shape.wideness)
+        )
+        first, second = max(first, 32), max(first * K("w2", 0.5), 32)
+    # Many outputs can't be told apart through a narrow layer.
+    least = min(128, 2 * shape.n_outputs)
+    return tuple(
+        16 * round(max(size, least) / 16)
+        for size in (first, second, second)[: K("depth", 2)]
+    )  # type: ignore[return-value]
+
+
+def n_networks(params: Params, shape: Shape) -> int:
+    if params["n_splits"]:
+        return params["n_splits"]
+    n_weights = sum(
+        a * b for a, b in pairwise([shape.width, *params["hidden_layer_sizes"]])
+    )
+    work = n_weights * max(shape.n_all, 256)
+    return K("nets", 4) if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
+
+
+def batch_size(params: Params, shape: Shape) -> int:
+    return int(
+        _clip(
+            shape.n_rows // K("bdiv", 8),
+            16,
+            _clip(shape.n_rows // 256, K("batch", 256), 1024),
+        )
+    )
+
+
+def _slowness(params: Params) -> int:
+    """SGD needs more epochs than Adam, and with logistic units many more."""
+    return (
+        1
+        if params["solver"] == "adam"
+        else 8
+        if params["activation"] == "logistic"
+        else 2
+    )
+
+
+def _n_epochs(n_rows: int) -> float:
+    return max(3.0, K("epochs", 50) * min(1.0, 5000 / n_rows) ** 0.45)
+
+
+def max_iter(params: Params, shape: Shape) -> int:
+    return round(_slowness(params) * _n_epochs(shape.n_rows))
+
+
+def early_stopping(params: Params, shape: Shape) -> bool:
+    if params["has_holdout"] is not None:
+        return params["has_holdout"]
+    # A few rows can't spare any, and images go on improving for as long as they train.
+    return shape.n_rows >= 30 and not (shape.is_image_set and not shape.n_unlabeled)
+
+
+def n_iter_no_change(params: Params, shape: Shape) -> int:
+    return max(12, int(params["max_iter"] * K("patience", 0.25)))
+
+
+def dropout(params: Params, shape: Shape) -> tuple[float, float]:
+    return (0.2, 0.05) if shape.is_image_set else K("drop", (0.0, 0.0))
+
+
+def _steadiness(params: Params, shape: Shape) -> float:
+    """Return a factor on the rate for batches that are smaller than planned for."""
+    planned = batch_size(params, shape) if shape.n_present < shape.n_rows else 16
+    return min(1.0, min(params["batch_size"], shape.n_present) / planned) ** 0.5
+
+
+def _adam_rate(params: Params, shape: Shape) -> float:
+    # Wide layers sum more terms, so each term has to move less. Screening leaves few.
+    width = shape.width if shape.is_sparse or shape.is_image else min(shape.width, 1000)
+    narrowness = (
+        128 / max(width, 128) * 128 / max(params["hidden_layer_sizes"][0], 128)
+    ) ** 0.5
+    return K("lr", 0.025) * narrowness * _steadiness(params, shape)
+
+
+def _for_solver(params: Params, adam: float, sgd: float) -> float:
+    """Choose between rates for a cosine schedule and a momentum of 0.9."""
+    rate = (
+        adam
+        if params["solver"] == "adam"
+        else sgd * min(4, 10 * (1 - params["momentum"]))
+    )
+    return rate if params["learning_rate"] == "cosine" else 0.3 * rate
+
+
+def learning_rate_init(params: Params, shape: Shape) -> float:
+    rate = _adam_rate(params, shape)
+    # Logistic units have a quarter of the others' slope.
+    factor = (4 if params["activation"] == "logistic" else 2) * (
+        1 if shape.classifies else 0.2
+    )
+    return _for_solver(params, rate, rate * factor)
+
+
+def _reconstruction_sgd_rate(is_bernoulli: bool, widest: int) -> float:
+    """Return a rate for reconstruction, which with linear outputs must follow width."""
+    return 0.05 if is_bernoulli else 0.1 / max(widest, 32)
+
+
+def pretrain_learning_rate(params: Params, shape: Shape) -> float:
+    is_autoencoder = params["pruning_steps"] is not None
+    is_bernoulli = (
+        params["activation"] == "logistic" and shape.is_unit and not is_autoencoder
+    )
+    widest = max(shape.width, *params["hidden_layer_sizes"])
+    # Autoencoders lose rectified units at higher rates, and chains fall behind.
+    factor = 0.1 if is_autoencoder or params["persistent"] else 0.4
+    sgd = _reconstruction_sgd_rate(is_bernoulli, widest)
+    return _for_solver(params, factor * _adam_rate(params, shape), sgd)
+
+
+def pretrain_iter(params: Params, shape: Shape) -> int:
+    n_epochs = _slowness(params) * K("pre", 4 if shape.n_all <= 10_000 else 2)
+    return max(min(n_epochs, 1), n_epochs // (params["pruning_steps"] or 1))
+
+
+def pretraining_rows(hidden: tuple[int, ...], shape: Shape) -> int:
+    """Return how many rows pre-training reads, unless its epochs are given."""
+    affordable = _PRETRAINING_WORK / (shape.width * hidden[0])
+    return int(min(_MAX_PRETRAINING_ROWS, max(affordable, 512)))
+
+
+def scale_pressure(n_rows: int) -> float:
+    """Return the L1 coefficient on the input scales; more rows need less of it."""
+    return K("press", 0.008) * min(1.0, 2000 / n_rows) ** 0.5
+
+
+def rbm_batch_size(params: Params, shape: Shape) -> int:
+    return max(
+        16,
+        int(_clip(shape.n_rows // 8, 16, _clip(shape.n_rows // 256, 256, 1024))) // 2,
+    )
+
+
+def rbm_max_iter(params: Params, shape: Shape) -> int:
+    return max(2, round(30 * min(1.0, 5000 / shape.n_rows) ** 0.45))
+
+
+def rbm_learning_rate(params: Params, shape: Shape) -> float:
+    rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5
+    rate *= _steadiness(params | {"batch_size": shape.n_rows}, shape)
+    # Persistent chains have to keep up with the model.
+    rate /= (5 if params["persistent"] else 1) * (1 if shape.is_unit else 2)
+    widest = max(shape.width, params["n_components"])
+    return _for_solver(params, rate, _reconstruction_sgd_rate(shape.is_unit, widest))
+
+
+Rules = dict[str, Callable[[Params, Shape], Any]]
+#: Each rule may use the values of those before it.
+NETWORK_RULES: Rules = {
+    rule.__name__: rule
+    for rule in (
+        hidden_layer_sizes,
+        n_networks,
+        batch_size,
+        max_iter,
+        early_stopping,
+        n_iter_no_change,
+        dropout,
+        learning_rate_init,
+        pretrain_learning_rate,
+        pretrain_iter,
+    )
+}
+RBM_RULES: Rules = {
+    "batch_size": rbm_batch_size,
+    "max_iter": rbm_max_iter,
+    "learning_rate_init": rbm_learning_rate,
+}
+
+
+def resolved(rules: Rules, params: Params, shape: Shape) -> Params:
+    """Return the parameters, with each "auto" replaced by the value of its rule."""
+    params = dict(params)
+    for name, rule in rules.items():
+        if is_auto(params[name]):
+            params[name] = rule(params, shape)
+    return params

@@ -1,0 +1,5 @@
+KNOBS = {}
+
+
+def K(name, default):
+    return KNOBS.get(name, default)

@@ -1,0 +1,226 @@
+"""How the outputs of an ensemble depend on the columns of X."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from .._core.arrays import Array, Matrix
+from .._core.effects import Effects, reader_slopes
+from .._core.rows import Block
+from .._data.columns import Table
+from .._threads import Pool
+from .ensemble import Ensemble
+from .redundancy import share_among_equivalents
+
+#: The rows that the networks are measured on together, and each of them at least.
+_N_ROWS, _MIN_ROWS = 2048, 256
+#: Many outputs or many columns leave room for fewer, down to this many.
+_FEWEST_ROWS, _MAX_VALUES = 16, 2**19
+#: The step of the encoders' finite differences, in units of a number's spread.
+_STEP = 2e-3
+#: A number that varies in fewer of a network's rows is judged by its overall spread.
+_MIN_VARYING_ROWS = 8
+
+
+class Terms(NamedTuple):
+    """The groups of inputs whose effects are added up: fields, and pairs of them."""
+
+    #: The term of each input of a predicting network; -1 leaves a sparse number out.
+    of_input: Array
+    #: The term of each field; -1 if it has none.
+    of_field: Array
+    #: Of shape (terms, columns of X): each column's share of each term.
+    shares: Matrix
+
+
+def terms_of(model: Ensemble, with_sparse: bool = False) -> Terms:
+    """Return the terms of a model's inputs."""
+    encoding, keys = model.encoding, model.encoding.keys.fields
+    n_numbers, origins = len(encoding.schema.number_origins), encoding.field_origins
+    unseen = n_numbers + encoding.categories.fields
+    fields = np.append(encoding.input_fields, unseen)
+    if encoding.numbers.is_sparse and not with_sparse:
+        fields[: len(encoding.numbers.fields)] = -1
+    used = np.unique(fields[fields >= 0])
+    of_field = np.full(len(origins) + 1, -1)
+    of_field[used] = np.arange(len(used))
+    is_pair = keys[:, 0] != keys[:, 1]
+    of_key = np.where(
+        is_pair, len(used) + np.cumsum(is_pair) - 1, of_field[n_numbers + keys[:, 0]]
+    )
+    statistics = np.repeat(of_key, len(model.statistics_inputs) // max(len(keys), 1))
+    of_input = np.insert(of_field[fields], encoding.inputs.n_dense, statistics)
+    columns = origins[np.vstack([np.c_[used, used], n_numbers + keys[is_pair]])]
+    where = np.repeat(np.arange(len(columns)), 2), columns.ravel()
+    shape = len(columns), encoding.schema.n_columns
+    shares = sparse.csr_array((np.full(columns.size, 0.5), where), shape=shape)
+    return Terms(of_input, of_field[:-1], shares)
+
+
+class Sample:
+    """Some training rows, encoded as they are and with each number nudged."""
+
+    def __init__(self, model: Ensemble, table: Table, rows: Array) -> None:
+        encoding, numbers = model.encoding, model.encoding.numbers
+        self.terms = terms_of(model)
+        most = max(_MAX_VALUES // max(self.terms.shares.shape[0], 1), _FEWEST_ROWS)
+        self.n_per_network = min(max(_N_ROWS // len(model.members), _MIN_ROWS), most)
+        size = min(len(rows), self.n_per_network * len(model.members))
+        self.n_per_network, self.is_whole = (
+            min(self.n_per_network, size),
+            size == len(rows),
+        )
+        rows = rows[np.random.default_rng(0).choice(len(rows), size, replace=False)]
+        self.block, self.codes = encoding.encode(table, rows), table.codes[rows]
+        self.summary = numbers.summary.take(numbers.fields)
+        #: How much a number's input changes near its centre, per unit of the user's.
+        self.scale = np.ones(len(numbers.fields))
+        self.step = _STEP * self.summary.deviation
+        if numbers.scaling is not None:
+            self.scale = numbers.scaling.scale * numbers.scaling.gain
+            self.step = np.divide(
+                _STEP, self.scale, where=self.scale > 0, out=self.step
+            )
+        self.nudged = [self.block] * 2
+        if not numbers.is_sparse:
+            shifts = -self.step / 2, self.step / 2
+            self.nudged = [
+                encoding.encode(table, rows, shift=shift) for shift in shifts
+            ]
+
+    @property
+    def rows_differ(self) -> bool:
+        """Whether a sound network would respond differently to some of the rows."""
+        block, n_rows = self.block, len(self.codes)
+        is_even = np.ptp(np.diff(block.starts)) == 0
+        parts = [block.numbers, *(p.reshape(n_rows, -1) for p in block[4:6] if is_even)]
+        return not is_even or any((part != part[0]).any() for part in parts)
+
+    def rows_of(self, member: int) -> Array:
+        """Return the rows on which a network is measured."""
+        first = member * self.n_per_network
+        return np.arange(first, first + self.n_per_network) % len(self.codes)
+
+
+def _effects(
+    model: Ensemble, sample: Sample, member: int, rows: Array, directions: Array
+) -> tuple[Effects, Array, Block, Array]:
+    """Linearise a network at some rows, and find each term's effect on them.
+
+    That is the change from another row's value to the row's own. Also returns the
+    network's block, and its readers' slopes.
+    """
+    network, block = (
+        model.network(member),
+        model.members[member].with_statistics(sample.block),
+    )
+    slopes = reader_slopes(network, block, rows, directions.astype(np.float32))
+    effects = Effects(network, slopes, sample.terms.of_input)
+    changes = effects.between((block, (rows + 1) % len(sample.codes)), (block, rows))
+    return effects, changes, block, slopes
+
+
+def _sparse_weights(model: Ensemble, member: int) -> Array:
+    network = model.network(member)
+    lookups = network.architecture.input_weights(network.parameters)[2]
+    return lookups[: len(model.encoding.numbers.fields)]
+
+
+def _collective_weights(model: Ensemble, sample: Sample, member: int) -> Array:
+    """Return a network's (columns, outputs) mean slopes per standard deviation."""
+    encoding, n_outputs, terms = model.encoding, model.outputs.width, sample.terms
+    numbers, schema = encoding.numbers, encoding.schema
+    own = sample.rows_of(member)[
+        : max(4 * sample.n_per_network // n_outputs, _FEWEST_ROWS)
+    ]
+    if sample.is_whole and len(sample.codes) * n_outputs <= _N_ROWS:
+        own = np.arange(len(sample.codes))
+    rows, directions = (
+        np.tile(own, n_outputs),
+        np.repeat(np.eye(n_outputs), len(own), 0),
+    )
+    effects, changes, block, slopes = _effects(model, sample, member, rows, directions)
+    out = np.zeros((schema.n_columns, n_outputs))
+    if numbers.is_sparse:
+        mean = slopes.reshape(n_outputs, len(own), -1).mean(axis=1)
+        per_unit = _sparse_weights(model, member) @ mean.T * sample.scale[:, None]
+    else:
+        ends = ((b._replace(statistics=block.statistics), rows) for b in sample.nudged)
+        rise = effects.between(*ends).reshape(n_outputs, len(own), -1).mean(axis=1).T
+        per_unit = rise[terms.of_field[numbers.fields]] / sample.step[:, None].clip(
+            1e-300
+        )
+    is_value = schema.is_column_value[numbers.fields]
+    per_deviation = np.nan_to_num(per_unit * sample.summary.deviation[:, None])
+    out[schema.number_origins[numbers.fields[is_value]]] = per_deviation[is_value]
+
+    # A categorical column stands for its most frequent category, against the others.
+    fields = [
+        f for f in encoding.categories.fields if f not in schema.category_suffixes
+    ]
+    if fields:
+        columns, is_top = schema.category_origins[fields], sample.codes[:, fields] == 0
+        contrast = 1.0 * is_top[own] - is_top[(own + 1) % len(is_top)]
+        by_column = (changes @ terms.shares[:, columns]).reshape(
+            n_outputs, len(own), -1
+        )
+        gaps = (by_column * contrast).sum(axis=1) / np.abs(contrast).sum(axis=0).clip(1)
+        out[columns] = (gaps * is_top.std(axis=0)).T
+    return out
+
+
+def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
+    """Return each column's mean absolute effect on a network's scores."""
+    numbers, origins = model.encoding.numbers, model.encoding.schema.number_origins
+    rows, n_outputs = sample.rows_of(member), model.outputs.width
+    # Random signs let one backward pass stand for all the outputs.
+    directions = np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), n_outputs))
+    if model.outputs.loss_name == "softmax":
+        directions[:, 0] = -directions[:, -1]
+        directions -= directions.mean(axis=1, keepdims=True)
+    effects, changes, block, slopes = _effects(model, sample, member, rows, directions)
+    out = np.abs(changes @ sample.terms.shares).mean(axis=0)
+
+    # A rare flag may decide a lot, and the sample may miss it.
+    summary = sample.summary
+    difference = 2 * summary.deviation**2 / (summary.high - summary.low).clip(1e-300)
+    if numbers.is_sparse:
+        steepness = np.abs(slopes[:64] @ _sparse_weights(model, member).T).mean(axis=0)
+        is_rare = np.ones(len(steepness), bool)
+    else:
+        steepness = np.abs(effects.dense_slopes[:, : len(difference)]).mean(axis=0)
+        values = block.numbers[rows]
+        is_rare = (values[1:] != values[:-1]).sum(axis=0) < _MIN_VARYING_ROWS
+    guess = np.nan_to_num(steepness * sample.scale * difference)
+    np.maximum.at(out, origins[numbers.fields[is_rare]], guess[is_rare])
+    return out
+
+
+def attribute(model: Ensemble, sample: Sample, pool: Pool) -> dict[str, Array]:
+    """Return the collective weights and the importances, by their public names."""
+    members = range(len(model.members))
+    with np.errstate(all="ignore"):
+        weights = np.mean(
+            pool.map(partial(_collective_weights, model, sample), members), 0
+        )
+        importances = np.array(pool.map(partial(_importances, model, sample), members))
+    if model.outputs.loss_name == "softmax":
+        weights -= weights.mean(axis=1, keepdims=True)
+    elif model.outputs.loss_name != "poisson":
+        weights *= getattr(model.outputs, "scale", 1.0)
+    numbers, schema = model.encoding.numbers, model.encoding.schema
+    if not numbers.is_sparse:
+        is_value = schema.is_column_value[numbers.fields]
+        columns = schema.number_origins[numbers.fields[is_value]]
+        values = sample.block.numbers[:_MIN_ROWS, is_value]
+        importances[:, columns] = share_among_equivalents(
+            importances[:, columns], values
+        )
+    importances /= importances.sum(axis=1, keepdims=True) + 1e-300
+    return {
+        "collective_weights_": weights,
+        "feature_importances_": importances.mean(axis=0),
+        "feature_importances_std_": importances.std(axis=0),
+    }

@@ -1,0 +1,108 @@
+"""What every fitted model has: an encoding, and a way to apply itself block by block."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._core.architecture import Layer
+from .._core.arrays import Array, blocks
+from .._core.rows import Block
+from .._data.columns import Table, output_dtype
+from .._data.encoding import Encoding
+from .._threads import NO_POOL, thread_pool
+
+#: Turns a block of encoded rows into arrays that have an entry for each row.
+RowFunction: TypeAlias = Callable[[Block], Sequence[Array]]
+
+#: Threads pay for a call with this many multiplications.
+_THREADED_WORK = 2**24
+
+
+class Provenance(NamedTuple):
+    """What a later call must know of the training so far, in order to go on."""
+
+    seed: int
+    solver: str
+    #: Whether a whole fit lies behind the model, rather than only a stream.
+    is_settled: bool
+    #: The sum and the number of the sample weights.
+    weight_totals: tuple[float, float]
+    #: The parameters that can't change while training goes on.
+    fixed_params: dict[str, Any]
+    #: The value that each parameter that may be "auto" had.
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Model(ABC):
+    """A fitted model. It never changes, so threads can share it."""
+
+    encoding: Encoding
+    provenance: Provenance
+
+    @property
+    @abstractmethod
+    def attributes(self) -> dict[str, Any]:
+        """The public fitted attributes that describe the training."""
+
+    @property
+    @abstractmethod
+    def activation(self) -> str:
+        """The name of the hidden units' activation function."""
+
+    @abstractmethod
+    def hidden_layers(self, network: int) -> list[Layer]:
+        """Return one network's hidden layers, on the encoding's ``inputs``."""
+
+    @abstractmethod
+    def responses(self, X: Any, owner: str, layers: slice) -> list[Array]:
+        """Return the responses of some hidden layers of the first network."""
+
+    def input_names(self, names: Sequence[str] | Array) -> list[str]:
+        """Return a label for each input, given the names of the columns of X."""
+        return self.encoding.input_names(names)
+
+    def map_rows(
+        self,
+        X: Any,
+        owner: str,
+        function: RowFunction,
+        n_values: int,
+        work_per_row: int = 0,
+    ) -> list[Array]:
+        """Encode X block by block, and gather what ``function`` makes of each block.
+
+        It holds about ``n_values`` for each row. With enough multiplications in all,
+        the blocks run on threads.
+        """
+        schema, encode = self.encoding.schema, self.encoding.encode
+        X = schema.check(X, owner=owner)
+        dtype, n_rows, start = output_dtype(X), X.shape[0], 0
+        gathered: dict[int, Array] = {}
+
+        def run(table: Table, start: int, rows: slice) -> None:
+            with np.errstate(all="ignore"):
+                results = function(encode(table, rows, dtype))
+            for index, result in enumerate(results):
+                if len(result) == n_rows:
+                    gathered[index] = result
+                    continue
+                if index not in gathered:
+                    shape = n_rows, *result.shape[1:]
+                    gathered.setdefault(index, np.empty(shape, result.dtype))
+                gathered[index][start + rows.start : start + rows.stop] = result
+
+        is_threaded = n_rows * work_per_row > _THREADED_WORK
+        with thread_pool() if is_threaded else nullcontext(NO_POOL) as pool:
+            for part in schema.parts(X):
+                table = schema.read(part, warn_unseen=True)
+                width = n_values + table.stored_per_row + self.encoding.inputs.n_dense
+                width += work_per_row / 2**9
+                pool.map(partial(run, table, start), [*blocks(table.n_rows, width / 2)])
+                start += table.n_rows
+        return [gathered[index] for index in range(len(gathered))]
