@@ -40,6 +40,7 @@ class TargetOptions(NamedTuple):
     loss: str
     class_weight: Any
     validation: Any
+    quantile: Any
 
 
 class Earlier(NamedTuple):
@@ -209,7 +210,13 @@ class LabeledDataset(Dataset):
         loss, kept = self.target_options.loss, y[self.rows]
         if not self.target_options.classifies:
             if outputs is None:
-                outputs = Values.learn(kept, loss, self.weights, self.is_stream)
+                outputs = Values.learn(
+                    kept,
+                    loss,
+                    self.weights,
+                    self.is_stream,
+                    self.target_options.quantile,
+                )
             self.outputs: Classes | Values = outputs.woken(
                 kept, self.weights, self.is_stream
             )

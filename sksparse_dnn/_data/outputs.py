@@ -1,10 +1,10 @@
 """From users' ``y`` to a network's targets, and from its outputs back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import logit, ndtri
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets, type_of_target
@@ -170,6 +170,10 @@ class Values:
     scale: Array
     #: Whether predictions are a vector.
     is_flat: bool
+    #: Under the pinball loss, the quantile that each output estimates.
+    levels: Array = field(default_factory=lambda: np.empty(0))
+    #: Whether the outputs are several quantiles of one target.
+    has_levels: bool = False
 
     @staticmethod
     def read(y: Any, n_rows: int, name: str = "y") -> Array:
@@ -181,8 +185,15 @@ class Values:
         return y.astype(np.float64, copy=False)
 
     @classmethod
-    def learn(cls, y: Array, loss: str, weights: Array | None, is_stream: bool) -> Self:
-        """Describe the outputs."""
+    def learn(
+        cls,
+        y: Array,
+        loss: str,
+        weights: Array | None,
+        is_stream: bool,
+        quantile: Any = 0.5,
+    ) -> Self:
+        """Describe the outputs. ``quantile`` matters only to its own loss."""
         columns = y.reshape(len(y), -1)
         mean = np.average(columns, axis=0, weights=weights)
         if loss == "poisson":
@@ -198,17 +209,36 @@ class Values:
             )
         if is_stream:
             scale = np.where(scale > 0, scale, np.abs(offset).clip(1))
-        name = "poisson" if loss == "poisson" else "half_squared"
-        return cls(name, offset, scale, y.ndim == 1)
+        if loss not in ("quantile", "absolute_error"):
+            name = "poisson" if loss == "poisson" else "half_squared"
+            return cls(name, offset, scale, y.ndim == 1)
+        levels = np.array(quantile if loss == "quantile" else 0.5, float)
+        if levels.ndim > 1 or not (levels.size and ((levels > 0) & (levels < 1)).all()):
+            raise ValueError(
+                f"quantile must be a number or a list of numbers in (0, 1), got {quantile!r}."
+            )
+        if not levels.ndim:
+            return cls(
+                "pinball", offset, scale, y.ndim == 1, np.full(len(scale), levels)
+            )
+        if len(scale) > 1:
+            raise ValueError("A list of quantiles needs y to have a single column.")
+        offset, scale = np.repeat([offset, scale], len(levels), axis=1)
+        return cls("pinball", offset, scale, False, levels, has_levels=True)
+
+    @property
+    def n_targets(self) -> int:
+        """The number of columns of y."""
+        return 1 if self.has_levels else self.width
 
     @property
     def needs_calibration(self) -> bool:
         """Whether the output biases are set again after training."""
-        return self.loss_name == "poisson"
+        return self.loss_name in ("poisson", "pinball")
 
     def woken(self, y: Array, weights: Array | None, is_stream: bool) -> Self:
         """Give a scale to each target that has been constant so far."""
-        if self.scale.all() or y.size != len(y) * len(self.scale):
+        if self.scale.all() or y.size != len(y) * self.n_targets:
             return self
         new = self.learn(y, self.loss_name, weights, is_stream).scale
         return replace(self, scale=np.where(self.scale > 0, self.scale, new))
@@ -221,19 +251,19 @@ class Values:
     @property
     def loss(self) -> Loss:
         """The loss on those units."""
-        return Loss.of(self.loss_name, self.width)
+        return Loss.of(self.loss_name, self.width, self.levels)
 
     @property
     def distinct_outputs(self) -> slice:
-        """The outputs that don't follow from the others."""
-        return slice(None)
+        """The outputs that have targets of their own."""
+        return slice(self.n_targets)
 
     def encode(self, y: Array, name: str = "y") -> Array:
         """Return the targets of the output units."""
         columns, scale = y.reshape(len(y), -1), self.scale
-        if columns.shape[1] != len(scale):
+        if columns.shape[1] != self.n_targets:
             raise ValueError(
-                f"{name} must have {len(scale)} columns, as in the first fit."
+                f"{name} must have {self.n_targets} columns, as in the first fit."
             )
         if self.loss_name == "poisson" and columns.min() < 0:
             raise ValueError(f"loss='poisson' needs {name} to have no negative values.")
@@ -241,7 +271,7 @@ class Values:
 
     def prior_scores(self) -> Array:
         """Return the scores of a model that knows only the targets' means."""
-        return np.zeros(self.width)
+        return ndtri(self.levels) if len(self.levels) else np.zeros(self.width)
 
     def decode(self, mean: Array) -> Array:
         """Return predictions, given the networks' mean output.
@@ -249,6 +279,9 @@ class Values:
         They keep its dtype, unless float32 would blur the targets' differences.
         """
         values = mean * self.scale + self.offset
+        if self.has_levels:
+            # Sorting keeps the quantiles from crossing, and can only lower their loss.
+            values[:, np.argsort(self.levels)] = np.sort(values, axis=1)
         if mean.dtype == np.float32:
             is_fine = (np.abs(self.offset) < 1e3 * self.scale) & (self.scale < 1e30)
             if np.all(is_fine & (self.scale > 1e-30)):

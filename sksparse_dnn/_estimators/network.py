@@ -50,7 +50,12 @@ class NetworkEstimator(SparseEstimator):
         "memory": [str, HasMethods(["cache"]), None],
         "n_jobs": [Integral, None],
     }
-    _fixed_params = (*SparseEstimator._fixed_params, "loss", "input_enhancement")
+    _fixed_params = (
+        *SparseEstimator._fixed_params,
+        "loss",
+        "quantile",
+        "input_enhancement",
+    )
 
     @with_callbacks
     def fit(
@@ -200,7 +205,13 @@ class NetworkEstimator(SparseEstimator):
             limit=defaults.CLIP if classifies else defaults.REGRESSION_CLIP,
         )
         class_weight = self.class_weight if classifies else None
-        targets = TargetOptions(classifies, self.loss, class_weight, self.validation)
+        targets = TargetOptions(
+            classifies,
+            self.loss,
+            class_weight,
+            self.validation,
+            getattr(self, "quantile", None),
+        )
         arguments = X, y, self._options(numbers, earlier, is_stream), targets
         return shared(
             lambda: (

@@ -293,8 +293,13 @@ class SRSDNNRegressor(NetworkRegressor):
         A fitted estimator of this package, whose preprocessing and hidden layers take
         the place of pre-training for the lowest layers. Wrap it in
         :class:`~sklearn.frozen.FrozenEstimator` to keep it through ``clone``.
-    loss : {"squared_error", "poisson"}, default="squared_error"
-        Half the squared error, or for counts and rates the Poisson deviance.
+    loss : str, default="squared_error"
+        "squared_error" estimates the mean of y, and "absolute_error" its median.
+        "poisson" estimates the mean of counts or rates. "quantile" estimates the
+        quantiles in ``quantile``, which are calibrated on the validation set.
+    quantile : float or list of float, default=0.5
+        The level of each quantile under ``loss="quantile"``. For example,
+        ``[0.05, 0.95]`` gives a 90% prediction interval.
     solver : {"adam", "sgd"}, default="adam"
         The optimiser.
     learning_rate_init : float or "auto", default="auto"
@@ -432,6 +437,7 @@ class SRSDNNRegressor(NetworkRegressor):
         pretrain_learning_rate: float | str = "auto",
         pretrained: Any = None,
         loss: str = "squared_error",
+        quantile: Any = 0.5,
         solver: str = "adam",
         learning_rate_init: float | str = "auto",
         learning_rate: str = "cosine",

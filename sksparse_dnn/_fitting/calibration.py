@@ -1,10 +1,12 @@
-"""Moving a trained network's output biases, so that its predictions add up."""
+"""Moving a trained network's output biases, so that its predictions are calibrated."""
 
 import numpy as np
 
 from .._core import inference
 from .._core.architecture import Architecture
-from .._core.equations.losses import POISSON
+from .._core.arrays import Array
+from .._core.equations.losses import POISSON, Loss
+from .._core.equations.workspace import Network
 from .._data.dataset import LabeledDataset
 from .._model.ensemble import Member
 from .early_stopping import Holdout
@@ -16,16 +18,37 @@ def calibrate(
     data: LabeledDataset,
     holdout: Holdout | None,
 ) -> None:
-    """Make a Poisson model's weighted total on the training rows the observed one."""
+    """Calibrate a network in place, if its loss needs that.
+
+    A Poisson model's weighted total on the training rows becomes the observed one. A
+    quantile gets its own share of the validation rows below it.
+    """
     if not data.outputs.needs_calibration or data.is_stream:
         return
-    network = inference.prepared(architecture, member.state.parameters)
-    everything = Holdout.of(data.source, data.targets, np.arange(data.n_rows), member)
-    predicted = sum(
-        targets.take(rows).total_weights()
-        @ inference.outputs(network, block, rows, POISSON)
-        for (block, targets), rows in everything.source.blocks(everything.rows)
+    loss, parameters = data.outputs.loss, member.state.parameters
+    network, bias = (
+        inference.prepared(architecture, parameters),
+        architecture.biases(parameters)[-1],
     )
-    observed = data.targets.total_weights() @ data.targets.values
-    ratio = np.where(observed > 0, observed / predicted, 1)
-    architecture.biases(member.state.parameters)[-1] += np.log(ratio)
+    if loss.kind == POISSON:
+        rows = Holdout.of(data.source, data.targets, np.arange(data.n_rows), member)
+        weights = data.targets.total_weights()
+        observed, predicted = (
+            weights @ data.targets.values,
+            weights @ _predict(network, rows, loss),
+        )
+        bias += np.log(np.where(observed > 0, observed / predicted, 1))
+    elif holdout is not None:
+        errors = holdout.targets.values - _predict(network, holdout, loss)
+        options = {"weights": holdout.targets.total_weights(), "method": "inverted_cdf"}
+        bias += [
+            np.quantile(e, q, **options)
+            for e, q in zip(errors.T, loss.levels, strict=True)
+        ]
+
+
+def _predict(network: Network, rows: Holdout, loss: Loss) -> Array:
+    parts = rows.source.blocks(rows.rows)
+    return np.vstack(
+        [inference.outputs(network, block, at, loss.kind) for (block, _), at in parts]
+    )

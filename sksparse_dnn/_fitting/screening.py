@@ -20,7 +20,8 @@ _MAX_ROWS, _MAX_VALUES = 8192, 2**22
 _N_STRETCHES = 6
 #: The sizes of effect that a group can have, as the factor by which it raises the
 #: group's chi-squared statistic. The first is no effect at all.
-_INFLATIONS = 1 + np.append(0, 2.0 ** np.arange(-2, 13))
+_INFLATIONS = 1 + np.append(0, 2.0 ** np.arange(1, 15))
+_N_ROUNDS = 30
 
 
 def chi_squared(
@@ -48,7 +49,7 @@ def chi_squared(
     cells, groups = _cells(inputs, block, rows)
     mass, n_groups = cells.T @ share, inputs.n_groups - inputs.n_dense
     between = ((cells.T @ weighted) ** 2).sum(axis=1) / (mass + 1e-12)
-    explained = np.bincount(groups, between, n_groups)
+    explained = np.bincount(groups, between, n_groups).astype(float)
     n_cells = np.bincount(groups, mass > 0, n_groups)
     # Rows with no lookup in a group are one more cell.
     rest = 1 - np.bincount(groups, mass, n_groups)
@@ -115,4 +116,27 @@ def initial_log_scales(
 
 
 def _relevance(statistics: Array, freedom: Array, n_rows: int) -> Array:
-    raise NotImplementedError
+    """Return each group's variance, by empirical Bayes on the sizes of the effects.
+
+    The share of each size among the groups is estimated from all of them. So if every
+    column matters a little, or none shows any effect, all start alike.
+    """
+    sizes = 1 + (_INFLATIONS - 1) / freedom[:, None]
+    log_likelihood = (
+        -(statistics[:, None] / sizes + freedom[:, None] * np.log(sizes)) / 2
+    )
+    likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
+    prior = np.full(len(_INFLATIONS), 1 / len(_INFLATIONS))
+    for _ in range(_N_ROUNDS):
+        prior *= likelihood.T @ (1 / (likelihood @ prior))
+        prior = (prior + K("dirichlet", 0.05)) / (prior + K("dirichlet", 0.05)).sum()
+    # An effect that is clearly there counts in full, whatever its size.
+    effect = _INFLATIONS - 1
+    relevance = (
+        likelihood
+        @ (prior * effect / (effect + K("clear", 4.0)))
+        / (likelihood @ prior)
+    )
+    relevance **= K("relpow", 1.0)
+    # The others may matter together with another column, so they keep some input.
+    return relevance + K("floor", 0.1) * relevance.mean()

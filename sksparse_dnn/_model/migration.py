@@ -146,7 +146,7 @@ def _ensemble(model: Saved, attributes: Saved) -> Saved:
     shape, state = model["architecture"], model["state"]
     return {
         "kind": "ensemble",
-        "outputs": model["outputs"],
+        "outputs": model["outputs"] | {"levels": (), "has_levels": False},
         "n_statistics": 0,
         "hidden": [*shape["hidden"]],
         "activation": shape["activation"],

@@ -44,6 +44,8 @@ _PROVENANCE = (
     "fixed_params",
     "settings",
 )
+_CLASSES = "classes", "label_dtype", "counts"
+_VALUES = "offset", "scale", "is_flat", "levels", "has_levels"
 _TRAINED = "parameters", "first_moment", "second_moment"
 
 
@@ -301,15 +303,10 @@ def _load_member(
 
 
 def _save_outputs(outputs: Classes | Values) -> Saved:
-    if isinstance(outputs, Classes):
-        names: tuple[str, ...] = "classes", "label_dtype", "counts"
-        values: tuple[Any, ...] = outputs.classes, outputs.label_dtype, outputs.counts
-    else:
-        names, values = (
-            ("offset", "scale", "is_flat"),
-            (outputs.offset, outputs.scale, outputs.is_flat),
-        )
-    return {"loss": outputs.loss_name, **_named(names, values)}
+    names = _CLASSES if isinstance(outputs, Classes) else _VALUES
+    return {"loss": outputs.loss_name} | {
+        name: getattr(outputs, name) for name in names
+    }
 
 
 def _load_outputs(saved: Saved) -> Classes | Values:
@@ -319,10 +316,13 @@ def _load_outputs(saved: Saved) -> Classes | Values:
         return Classes(
             saved["loss"], np.array(saved["classes"]), saved["label_dtype"], counts
         )
-    _require(saved["loss"] in ("half_squared", "poisson"), "outputs")
+    _require(saved["loss"] in ("half_squared", "poisson", "pinball"), "outputs")
     scale = _array(saved["scale"], float, (-1,), "outputs")
     offset = _array(saved["offset"], float, scale.shape, "outputs")
-    return Values(saved["loss"], offset, scale, bool(saved["is_flat"]))
+    n_levels = len(scale) * (saved["loss"] == "pinball")
+    levels = _array(saved["levels"], float, (n_levels,), "quantiles")
+    is_flat, has_levels = bool(saved["is_flat"]), bool(saved["has_levels"])
+    return Values(saved["loss"], offset, scale, is_flat, levels, has_levels)
 
 
 def _save_ensemble(model: Any) -> Saved:
