@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -23,14 +22,23 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function) -> Function:
-    """Let compiled code call a function on arrays, numbers and named tuples."""
-    return register_jitable(**_OPTIONS)(function)
+def kernel(function: Function, **options: Any) -> Function:
+    """Let compiled code call a function on arrays, numbers and named tuples.
+
+    It stays a Python function too. Unlike with ``register_jitable``, each signature is
+    compiled once, whichever options its callers have.
+    """
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compiled = numba.njit(function, **_OPTIONS, **options)
+    vars(function)["_numba_type_"] = numba.typeof(compiled)
+    # Numba's type holds only a weak reference to it.
+    vars(function)["_compiled"] = compiled
+    return function
 
 
 def inlined(function: Function) -> Function:
     """Make a ``kernel`` that becomes part of its callers, so their loops vectorise."""
-    return register_jitable(forceinline=True, **_OPTIONS)(function)
+    return kernel(function, forceinline=True)
 
 
 def entry_point(function: Function) -> Function:
@@ -45,10 +53,11 @@ def entry_point(function: Function) -> Function:
         # two processes that compile at once can't mix up their files.
         own = FunctionType(function.__code__, function.__globals__)
         own.__qualname__ = f"{function.__name__}_{dtypes}_{_version():08x}"
+        options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
         try:
-            return numba.njit(own, cache=True, nogil=True, **_OPTIONS)
+            return numba.njit(own, cache=True, **options)
         except RuntimeError:  # No cache folder can be written.
-            return numba.njit(own, nogil=True, **_OPTIONS)
+            return numba.njit(own, **options)
 
     @wraps(function)
     def call(*args: Any) -> Any:

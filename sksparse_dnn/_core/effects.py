@@ -29,7 +29,7 @@ def _back_propagate(
         forward(network, block, some, dropout, key, work)
         for i in range(len(some)):
             copy(directions[start + i], back.deltas[i, units[-2] : units[-1]])
-        backward(network, len(some), 0.0, dropout, key, np.int64(1), work, back)
+        backward(network, len(some), 0.0, dropout, key, work, back)
         for i in range(len(some)):
             copy(back.deltas[i], out[start + i])
 

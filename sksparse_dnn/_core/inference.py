@@ -66,7 +66,7 @@ def forward_buffers(
     architecture: Architecture, n_rows: int, dtype: DTypeLike
 ) -> Forward:
     """Return the buffers with which to run a network on some rows."""
-    return Forward.of(architecture, min(max(n_rows, 1), _BATCH_ROWS), dtype, False)
+    return Forward.of(architecture, min(max(n_rows, 1), _BATCH_ROWS), dtype)
 
 
 def add_outputs(

@@ -3,50 +3,16 @@
 from typing import Any
 
 import numpy as np
-from llvmlite import binding, ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import get_cython_function_address, intrinsic
 
 from .arrays import ZERO, Array
 from .compiling import inlined, kernel
-
-# Numba's np.dot can neither add to its output nor work on some columns of a matrix.
-# Unlike a function pointer, a named symbol survives in Numba's cache.
-_SYMBOLS = {types.float32: "sgemm", types.float64: "dgemm"}
-for _name in _SYMBOLS.values():
-    _address = get_cython_function_address("scipy.linalg.cython_blas", _name)
-    binding.add_symbol(f"sksparse_dnn_{_name}", _address)
+from .intrinsics import add_strip, gemm
 
 _AS_STORED, _TRANSPOSED = ord("N"), ord("T")
 #: Adding rows costs about this many times what BLAS takes for a multiplication ...
-SPARSE_COST = 2.2
+SPARSE_COST = 1.4
 #: ... and looking at an entry to see whether it is zero, this many.
-_SCAN_COST = 40.0
-
-
-@intrinsic
-def _gemm(typing_context: Any, arguments: Any) -> Any:
-    """Call BLAS's gemm with a tuple of arguments, each passed by reference."""
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        byte_pointer, pointers = ir.IntType(8).as_pointer(), []
-        for kind, value in zip(
-            arguments, cgutils.unpack_tuple(builder, values[0]), strict=True
-        ):
-            if isinstance(kind, types.Array):
-                pointer = context.make_array(kind)(context, builder, value).data
-            else:
-                pointer = cgutils.alloca_once_value(builder, value)
-            pointers.append(builder.bitcast(pointer, byte_pointer))
-        prototype = ir.FunctionType(ir.VoidType(), [byte_pointer] * len(pointers))
-        name = f"sksparse_dnn_{_SYMBOLS[arguments[-2].dtype]}"
-        builder.call(
-            cgutils.get_or_insert_function(builder.module, prototype, name), pointers
-        )
-        return context.get_dummy_value()
-
-    return types.void(arguments), generate
+_SCAN_COST = 24.0
 
 
 @inlined
@@ -70,7 +36,7 @@ def multiply(a: Array, b: Array, out: Array, keep: float) -> None:
         )
         m, n, k = np.int32(out.shape[0]), np.int32(out.shape[1]), np.int32(len(b))
         # BLAS reads by columns, so it is asked for the product of the transposes.
-        _gemm(
+        gemm(
             (b_order, a_order, n, m, k, real(1), b, b_step, a, a_step)  # noqa: RUF005
             + (real(keep), out, _storage(out)[1])
         )
@@ -110,43 +76,79 @@ def dot(left: Array, right: Array) -> Any:
 def add_rows(
     rows: Array, factors: Array, matrix: Array, start: int, out: Array
 ) -> None:
-    """Add ``factors @ matrix[rows, start:]`` to ``out``, four rows in each pass."""
-    n_fours = len(rows) // 4 * 4
-    for k in range(0, n_fours, 4):
-        a, b = matrix[rows[k], start:], matrix[rows[k + 1], start:]
-        c, d = matrix[rows[k + 2], start:], matrix[rows[k + 3], start:]
-        p, q, r, s = factors[k], factors[k + 1], factors[k + 2], factors[k + 3]
-        for j in range(len(out)):
-            out[j] += p * a[j] + q * b[j] + r * c[j] + s * d[j]
-    for k in range(n_fours, len(rows)):
-        add_scaled(factors[k], matrix[rows[k], start:], out)
+    """Add ``factors @ matrix[rows, start:]`` to ``out``, a strip of columns at a time."""
+    j, n = 0, len(out)
+    # This loop compiles to nothing, unless Numba is asked to check bounds.
+    for k in range(len(rows) if n else 0):
+        _ = matrix[rows[k], start + n - 1] * factors[k]
+    while j + 64 <= n:
+        add_strip(64, rows, factors, matrix[:, start + j :], out[j:])
+        j += 64
+    if j + 32 <= n:
+        add_strip(32, rows, factors, matrix[:, start + j :], out[j:])
+        j += 32
+    while j + 8 <= n:
+        add_strip(8, rows, factors, matrix[:, start + j :], out[j:])
+        j += 8
+    while j < n:
+        add_strip(1, rows, factors, matrix[:, start + j :], out[j:])
+        j += 1
+
+
+@inlined
+def is_faster_sparse(density: float, width: int, n_threads: int) -> bool:
+    """Say whether skipping zeros beats BLAS on its threads, for rows of some width."""
+    # The columns beyond the last whole strip take as long as a strip each.
+    cost = SPARSE_COST * density * (width + 16 * (width % 8) + 2 * (width % 32))
+    return (_SCAN_COST + cost) * n_threads**0.7 < width
 
 
 @kernel
-def multiply_sparse(
+def add_sparse_product(
+    a: Array,
+    b: Array,
+    b_start: int,
+    out: Array,
+    out_columns: tuple[int, int],
+    scratch: tuple[Array, Array],
+) -> None:
+    """Add ``a @ b[:, b_start:]`` to some columns of ``out``, skipping a's zeros."""
+    (start, stop), (rows, factors) = out_columns, scratch
+    for i in range(len(a)):
+        count, row = np.uint64(0), a[i]
+        for k in range(len(row)):
+            # Without a branch, which the processor could not predict.
+            rows[count], factors[count] = k, row[k]
+            count += np.uint64(row[k] != ZERO)
+        add_rows(rows[:count], factors[:count], b, b_start, out[i, start:stop])
+
+
+@kernel
+def multiply_by_density(
     a: Array,
     b: Array,
     b_start: int,
     out: Array,
     out_columns: tuple[int, int],
     density: float,
+    n_threads: int,
     scratch: tuple[Array, Array],
 ) -> None:
-    """Set some columns of ``out`` to ``a @ b[:, b_start:]``, skipping a's zeros.
-
-    It does so only if that is faster than BLAS, given the ``density`` of ``a``.
-    """
-    (start, stop), (rows, factors) = out_columns, scratch
-    width = stop - start
-    if _SCAN_COST + SPARSE_COST * density * width > width:
-        right = b[: a.shape[1], b_start : b_start + width]
+    """Set some columns of ``out`` to ``a @ b[:, b_start:]``, in the faster way."""
+    start, stop = out_columns
+    if is_faster_sparse(density, stop - start, n_threads):
+        for i in range(len(a)):
+            fill(out[i, start:stop], ZERO)
+        add_sparse_product(a, b, b_start, out, out_columns, scratch)
+    else:
+        right = b[: a.shape[1], b_start : b_start + stop - start]
         multiply(a, right, out[: len(a), start:stop], 0.0)
-        return
-    for i in range(len(a)):
-        count = 0
-        for k in range(a.shape[1]):
-            # Without a branch, which the processor could not predict.
-            rows[count], factors[count] = k, a[i, k]
-            count += a[i, k] != ZERO
-        fill(out[i, start:stop], ZERO)
-        add_rows(rows[:count], factors[:count], b, b_start, out[i, start:stop])
+
+
+@inlined
+def count_nonzero(values: Array) -> int:
+    """Return the number of a vector's entries that aren't zero."""
+    count = np.int32(0)
+    for j in range(len(values)):
+        count = np.int32(count + (values[j] != ZERO))
+    return int(count)

@@ -262,7 +262,7 @@ class LabeledDataset(Dataset):
         if self._groups is not None:
             return self._groups, np.zeros(self.n_rows, bool)
         y = self.targets.classes if len(self.targets.classes) else self.targets.values
-        hashes = splits.row_hashes(self.table, self.rows)
+        hashes = splits.row_hashes(self.table, self.rows, self.encoding.numbers)
         return splits.sample_hashes(self.table, self.rows, hashes, y)
 
     @cached_property

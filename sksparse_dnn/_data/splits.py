@@ -15,6 +15,7 @@ from sklearn.utils import check_consistent_length, column_or_1d
 from .._core.arrays import Array, blocks, dense
 from .._core.equations.hashing import combine, hash_rows
 from .columns import Table, refuse_missing
+from .encoders.numbers import NumberEncoder
 from .encoders.summaries import some_rows
 
 #: The rows to train on and the rows to hold out.
@@ -23,6 +24,8 @@ Split = tuple[Array, Array]
 #: Equal rows are no copies if independent columns would give this share of them.
 _CHANCE_SHARE = 0.05
 _MAX_COLUMNS = 256
+#: Scaled numbers are rounded this finely. No round value lies on a step's edge.
+_STEPS_PER_UNIT = 1000 * np.pi
 
 
 def read_groups(groups: Any, y: Array) -> Array | None:
@@ -40,12 +43,24 @@ def read_groups(groups: Any, y: Array) -> Array | None:
     return np.array([zlib.crc32(t) << 31 ^ zlib.adler32(t) for t in texts])[inverse]
 
 
-def row_hashes(table: Table, rows: Array) -> Array:
-    """Return a hash of the values of each of some rows."""
+def row_hashes(
+    table: Table, rows: Array, encoder: NumberEncoder | None = None
+) -> Array:
+    """Return a hash of the values of each of some rows.
+
+    With an ``encoder`` that scales them, their units and offsets make no difference.
+    """
     hashes = np.empty(len(rows), np.int64)
     for part in blocks(len(rows), table.stored_per_row + table.codes.shape[1]):
         some = some_rows(rows, part)
         values = table.numbers(some)
+        if encoder is not None and (scaling := encoder.scaling) is not None:
+            values, factor = encoder.select(values), _STEPS_PER_UNIT * scaling.scale
+            if encoder.is_sparse:
+                values = values.astype(float)
+                values.data = np.rint(values.data * factor[values.indices])
+            else:
+                values = np.rint((values - scaling.offset) * factor)
         if sparse.issparse(values):
             numbers = hash_rows(values.data, values.indptr, values.indices)
         else:

@@ -38,7 +38,8 @@ def _is_stuck(losses: Sequence[float]) -> bool:
 
 def _is_ruined(trainer: Trainer) -> bool:
     """Say whether the loss ended well above its best, or half a layer is lost."""
-    best = min(trainer.first_loss, *trainer.losses)
+    # One easy batch can have a loss far below that of a guess, which is about 1.
+    best = min(max(trainer.first_loss, 1), *trainer.losses)
     if trainer.losses[-1] > 1.2 * best + 0.1:
         return True
     layers = trainer.responses

@@ -83,14 +83,14 @@ class _Learner:
         else:
             self.kept[:] = self._averaged.parameters
 
-    def result(self, is_final: bool) -> State:
+    def result(self, is_final: bool, completes_pruning: bool) -> State:
         """Return the state that stopping now gives, as a copy unless it is final."""
         state = self.trainer.state
-        if is_final and not self.pruning.is_done:
-            state = self.pruning.finish(state)
         if self.kept is not None:
             state = state._replace(parameters=self.kept)
         state = state if is_final else state.copy()
+        if completes_pruning and not self.pruning.is_done:
+            state = self.pruning.finish(state)
         if len(mask := state.mask):
             state.first_moment[: len(mask)] *= mask
             state.second_moment[: len(mask)] *= mask
@@ -122,7 +122,6 @@ class _FineTuner:
             penalty,
             tuning.dropout,
             tuning.scale_l1 or 0.0,
-            pool.n_blas_threads,
         )
         self._terms = [
             *penalty[:3],
@@ -167,7 +166,12 @@ class _FineTuner:
             )
         key = make_key(data.seed, network, initial.BATCHES)
         arguments = tuning.stage.plan, member.state, share.source, rows, key
-        trainer = NetworkTrainer(self._objective, self._architecture, *arguments)
+        trainer = NetworkTrainer(
+            self._objective,
+            self._architecture,
+            *arguments,
+            n_threads=self._pool.n_blas_threads,
+        )
         return _Learner(
             trainer, self._architecture, share, holdout, tuning.weight_sparsity
         )
@@ -208,9 +212,13 @@ class _FineTuner:
 
     def _model(self, is_final: bool) -> Ensemble:
         data, start = self._data, self._start
+        # A cut in one go would ruin the layers that the user asked to reuse.
+        is_donated = isinstance(start, Pretrained) and not data.is_new
 
         def member(learner: _Learner) -> Member:
-            found = Member(learner.result(is_final), learner.share.statistics)
+            found = Member(
+                learner.result(is_final, not is_donated), learner.share.statistics
+            )
             calibrate(self._architecture, found, data, learner.holdout)
             return found
 

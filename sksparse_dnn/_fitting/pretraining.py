@@ -317,9 +317,9 @@ def _train_autoencoders(
     for step in range(method.n_steps):
         trainers = pool.map(partial(start, step), range(len(seeds)))
         run_stage(f"autoencoder {depth + 1}, step {step + 1}", trainers, monitor, pool)
-        check_divergence(
-            trainers, "Pre-training", "pretrain_learning_rate", stage.is_suspect
-        )
+        # Soft pruning silences units for a while, so only the last step is judged.
+        is_suspect = stage.is_suspect and step + 1 == method.n_steps
+        check_divergence(trainers, "Pre-training", "pretrain_learning_rate", is_suspect)
         curve.append(
             selectivity(trainers[0].state.parameters[: shape.sections.hidden_weights])
         )

@@ -18,8 +18,7 @@ from . import defaults
 from .defaults import Params, Shape
 
 #: A learning rate this many times the automatic one is blamed for a ruined network.
-#: Adam's steps are bounded by its rate, whatever the data. SGD's are not.
-_SUSPECT_RATES = {"adam": 4, "sgd": 1}
+_SUSPECT_RATE = 4
 #: Pre-training can't tell which weights the labels need, so it prunes no more.
 _MAX_PRETRAINED_SPARSITY = 0.5
 #: What the parameters mean for a method that doesn't have them.
@@ -70,9 +69,7 @@ class Stage(NamedTuple):
         penalty = ResponsePenalty(
             float(params["rho"]), kl, l1 * (not on_weights), n_mean_rows
         )
-        is_suspect = params[name] > _SUSPECT_RATES[params["solver"]] * rule(
-            params, shape
-        )
+        is_suspect = params[name] > _SUSPECT_RATE * rule(params, shape)
         return cls(
             Plan(optimizer, batch_size, int(n_epochs)), penalty, bool(is_suspect)
         )

@@ -11,7 +11,6 @@ from scipy.special import chdtrc
 
 from .._core.arrays import Array, Matrix
 from .._core.equations.input_layer import SCALE_SPEED
-from .._core.objectives.supervised import Targets
 from .._core.rows import Block, Inputs, Source
 from .._knobs import K
 
@@ -25,46 +24,62 @@ _N_ROUNDS = 30
 
 
 def chi_squared(
-    inputs: Inputs, block: Block, rows: Array, targets: Targets, n_outputs: int
+    inputs: Inputs, source: Source, rows: Array, n_outputs: int
 ) -> tuple[Array, Array]:
     """Test each group of inputs for a relation to any of the targets.
 
     Returns the statistics and their degrees of freedom. A number is tested for a linear
-    relation, and its bins for what is left beyond that.
+    relation, and bins and lookups for different means among their cells.
     """
-    weights, y = targets.total_weights(), targets.matrix(n_outputs)
-    share = (weights / (weights.sum() + 1e-30)).astype(np.float32)
-    centred, n_effective = y - share @ y, 1 / (share @ share + 1e-30)
+    # The weighted sums of 1 and of each target: overall, times x, and in each cell.
+    overall, by_x, by_cell, x_squared, y_squared, n_squared = [0.0] * 6
+    for (block, targets), at in source.blocks(
+        rows, 16 * len(inputs.bin_starts) + n_outputs
+    ):
+        own = targets.take(at)
+        y, weights = own.matrix(n_outputs), own.total_weights()
+        terms = (np.c_[np.ones(len(y)), y] * weights[:, None]).astype(np.float32)
+        x = np.hstack([block.numbers[at], block.statistics[at]])
+        overall += terms.sum(axis=0, dtype=float)
+        by_x += x.T @ terms
+        by_cell += _cells(inputs, block, at).T @ terms
+        x_squared += terms[:, 0] @ x**2
+        y_squared += weights @ y**2
+        n_squared += weights @ weights
+    total = overall[0] + 1e-30
+    mean, is_tied = overall[1:] / total, len(own.classes) > 0
     # Classes' indicators are tied together, which costs one degree of freedom.
-    is_tied = len(targets.classes) > 0
-    size = share @ y if is_tied else share @ centred**2
-    weighted = centred * share[:, None] / np.sqrt(size + 1e-12)
+    size = mean if is_tied else (y_squared / total - mean**2).clip(0)
     n_free = max(1, np.count_nonzero(size) - is_tied)
 
-    x = np.hstack([block.numbers[rows], block.statistics[rows]])
-    x -= share @ x
-    variance = share @ x**2 + 1e-6
-    covariance = x.T @ weighted
-    linear = (covariance**2).sum(axis=1) / variance
-    cells, groups = _cells(inputs, block, rows)
-    mass, n_groups = cells.T @ share, inputs.n_groups - inputs.n_dense
-    between = ((cells.T @ weighted) ** 2).sum(axis=1) / (mass + 1e-12)
-    explained = np.bincount(groups, between, n_groups).astype(float)
-    n_cells = np.bincount(groups, mass > 0, n_groups)
-    # Rows with no lookup in a group are one more cell.
-    rest = 1 - np.bincount(groups, mass, n_groups)
-    totals = [
-        np.bincount(groups, column, n_groups) for column in (cells.T @ weighted).T
-    ]
-    explained += np.where(
-        rest > 1e-4, np.square(totals).sum(axis=0) / rest.clip(1e-4), 0
+    def covariance(sums: Array) -> Array:
+        """Return the squared covariance with the standardised targets."""
+        return np.square((sums[:, 1:] - sums[:, :1] * mean) / total) @ (
+            1 / (size + 1e-12)
+        )
+
+    linear = covariance(by_x) / (x_squared / total - (by_x[:, 0] / total) ** 2 + 1e-6)
+    n_binned, n_groups = len(inputs.bin_starts) - 1, inputs.n_groups - inputs.n_dense
+    groups = np.append(
+        np.repeat(np.arange(n_binned), _N_STRETCHES), n_binned + inputs.lookup_groups
     )
-    freedom = np.append(np.ones(inputs.n_dense), n_cells + (rest > 1e-4) - 1)
-    return n_effective * np.append(linear, explained), n_free * freedom.clip(1)
+    # The rows that are in no cell of a group make one more.
+    rest = np.tile(overall, (n_groups, 1))
+    np.subtract.at(rest, groups, by_cell)
+    cells, groups = np.vstack([by_cell, rest]), np.append(groups, np.arange(n_groups))
+    is_filled = cells[:, 0] > 1e-5 * total
+    cells, groups = cells[is_filled], groups[is_filled]
+    between = np.bincount(groups, covariance(cells) * total / cells[:, 0], n_groups)
+    freedom = np.append(
+        np.ones(inputs.n_dense), np.bincount(groups, minlength=n_groups) - 1
+    )
+    return total**2 / (n_squared + 1e-30) * np.append(
+        linear, between
+    ), n_free * freedom.clip(1)
 
 
-def _cells(inputs: Inputs, block: Block, rows: Array) -> tuple[Matrix, Array]:
-    """Return whether each row is in each stretch of bins or lookup, and their groups."""
+def _cells(inputs: Inputs, block: Block, rows: Array) -> Matrix:
+    """Return whether each row is in each stretch of bins, and has each lookup."""
     n_bins, n_lookups = np.diff(inputs.bin_starts), len(inputs.lookup_groups)
     stretches = (block.positions[rows] / n_bins * _N_STRETCHES).clip(
         0, _N_STRETCHES - 1
@@ -82,9 +97,7 @@ def _cells(inputs: Inputs, block: Block, rows: Array) -> tuple[Matrix, Array]:
     looked_up = sparse.csr_array((block.values, indices, block.starts), shape)[
         rows, :-1
     ]
-    groups = np.repeat(np.arange(len(n_bins)), _N_STRETCHES)
-    groups = np.append(groups, len(n_bins) + inputs.lookup_groups)
-    return sparse.hstack([binned, looked_up], format="csr"), groups
+    return sparse.hstack([binned, looked_up], format="csr")
 
 
 def initial_log_scales(
@@ -95,8 +108,7 @@ def initial_log_scales(
     some = rows
     if len(rows) > most:
         some = np.sort(np.random.default_rng(0).choice(rows, int(most), replace=False))
-    (block, targets), at = source.locate(some)
-    statistics, freedom = chi_squared(inputs, block, at, targets.take(at), n_outputs)
+    statistics, freedom = chi_squared(inputs, source, some, n_outputs)
     if K("screen", "old") == "old":
         p_values = chdtrc(freedom, statistics.clip(0))
         n = len(p_values)

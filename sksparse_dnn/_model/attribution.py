@@ -17,7 +17,7 @@ from .redundancy import share_among_equivalents
 #: The rows that the networks are measured on together, and each of them at least.
 _N_ROWS, _MIN_ROWS = 2048, 256
 #: Many outputs or many columns leave room for fewer, down to this many.
-_FEWEST_ROWS, _MAX_VALUES = 16, 2**19
+_FEWEST_ROWS, _MAX_VALUES = 48, 2**17
 #: The step of the encoders' finite differences, in units of a number's spread.
 _STEP = 2e-3
 #: A number that varies in fewer of a network's rows is judged by its overall spread.
@@ -132,9 +132,7 @@ def _collective_weights(model: Ensemble, sample: Sample, member: int) -> Array:
     """Return a network's (columns, outputs) mean slopes per standard deviation."""
     encoding, n_outputs, terms = model.encoding, model.outputs.width, sample.terms
     numbers, schema = encoding.numbers, encoding.schema
-    own = sample.rows_of(member)[
-        : max(4 * sample.n_per_network // n_outputs, _FEWEST_ROWS)
-    ]
+    own = sample.rows_of(member)[: max(2 * sample.n_per_network // n_outputs, 16)]
     if sample.is_whole and len(sample.codes) * n_outputs <= _N_ROWS:
         own = np.arange(len(sample.codes))
     rows, directions = (
@@ -181,7 +179,9 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
         directions[:, 0] = -directions[:, -1]
         directions -= directions.mean(axis=1, keepdims=True)
     effects, changes, block, slopes = _effects(model, sample, member, rows, directions)
-    out = np.abs(changes @ sample.terms.shares).mean(axis=0)
+    shares, out = sample.terms.shares, np.zeros(model.encoding.schema.n_columns)
+    used = np.unique(shares.indices)
+    out[used] = np.abs(changes @ shares[:, used]).mean(axis=0)
 
     # A rare flag may decide a lot, and the sample may miss it.
     summary = sample.summary

@@ -79,16 +79,15 @@ def bin_entries(
     inputs: Inputs, positions: Array, rate: Real, key: Key, out: tuple[Array, Array]
 ) -> int:
     """Write the knots that a row uses, with their factors, and return how many."""
-    indices, values = out
+    (indices, values), count = out, 0
     for column in range(len(positions)):
         first, last = inputs.bin_starts[column], inputs.bin_starts[column + 1]
         left, right, share = surrounding_knots(positions[column], last - first)
         kept = dropout_factor(key, inputs.n_dense + column, rate) if rate else ONE
-        indices[2 * column], values[2 * column] = first + column + left, ONE - share
-        indices[2 * column + 1] = first + column + right
-        values[2 * column] *= kept
-        values[2 * column + 1] = share * kept
-    return 2 * len(positions)
+        for knot, factor in ((left, ONE - share), (right, share)):
+            indices[count], values[count] = first + column + knot, kept * factor
+            count += 1
+    return count
 
 
 @kernel
@@ -152,7 +151,7 @@ def read_inputs(
 
 
 @kernel
-def table_gradients(
+def lookup_gradients(
     network: Network,
     block: Block,
     rows: Array,
@@ -162,40 +161,70 @@ def table_gradients(
     entries: tuple[Array, Array],
     gradient: Gradient,
 ) -> None:
-    """Find the gradient in the weights of the bins, and of the used lookups."""
-    inputs, width = network.architecture.inputs, network.architecture.n_readers
-    (indices, values), (flat, knots, is_used, used) = entries, gradient
+    """Find the gradient in the lookups that a batch uses."""
+    (indices, values), width = entries, network.architecture.n_readers
+    is_used, used = gradient.is_used, gradient.used
     for k in range(used[-1]):
         is_used[used[k]] = False
     used[-1] = 0
-    fill(knots.reshape(knots.size), ZERO)
     for i in range(len(rows)):
-        row, delta, row_key = rows[i], deltas[i], branch(key, i)
         for k in range(
-            bin_entries(inputs, block.positions[row], rate, row_key, entries)
+            lookup_entries(network, block, rows[i], rate, branch(key, i), entries)
         ):
-            if values[k]:
-                add_scaled(values[k], delta, knots[indices[k]])
-        for k in range(lookup_entries(network, block, row, rate, row_key, entries)):
             index = indices[k]
-            out = flat[index * width : (index + 1) * width]
+            out = gradient.values[index * width : (index + 1) * width]
             if not is_used[index]:
                 is_used[index], used[used[-1]] = True, index
                 used[-1] += 1
                 fill(out, ZERO)
-            add_scaled(values[k], delta, out)
-    bins = flat[network.architecture.sections.lookups :]
+            add_scaled(values[k], deltas[i], out)
+
+
+@kernel
+def bin_gradients(
+    network: Network,
+    positions: Array,
+    rows: Array,
+    rate: Real,
+    key: Key,
+    deltas: Array,
+    total: Array,
+    gradient: Gradient,
+) -> None:
+    """Find the gradient in the bins' weights. ``total`` is room for one of its rows."""
+    inputs, width = network.architecture.inputs, network.architecture.n_readers
+    users, factors, counts = (
+        gradient.knot_rows,
+        gradient.knot_factors,
+        gradient.knot_counts,
+    )
+    out = gradient.values[network.architecture.sections.lookups :]
     for column in range(len(inputs.bin_starts) - 1):
         first, last = inputs.bin_starts[column], inputs.bin_starts[column + 1]
-        scale, total = network.scales[inputs.n_dense + column], knots[first + column]
+        group = inputs.n_dense + column
+        fill(counts, np.int64(0))
+        for i in range(len(rows)):
+            left, right, share = surrounding_knots(
+                positions[rows[i], column], last - first
+            )
+            scale = network.scales[group]
+            scale *= dropout_factor(branch(key, i), group, rate) if rate else ONE
+            for knot, factor in ((left, ONE - share), (right, share)):
+                users[knot, counts[knot]], factors[knot, counts[knot]] = (
+                    i,
+                    scale * factor,
+                )
+                counts[knot] += factor != ZERO
         # A bin's weights move all the knots to its right.
-        for k in range(last - 1, first - 1, -1):
-            add_scaled(ONE, knots[k + column + 1], knots[k + column])
+        fill(total, ZERO)
+        for knot in range(last - first, -1, -1):
+            n = counts[knot]
+            add_rows(users[knot, :n], factors[knot, :n], deltas, np.int64(0), total)
+            if knot:
+                copy(total, out[(first + knot - 1) * width : (first + knot) * width])
         for k in range(first, last):
-            out, right = bins[k * width :], knots[k + column + 1]
-            centre = knots.dtype.type(inputs.bin_centres[k])
-            for j in range(width):
-                out[j] = scale * (right[j] - centre * total[j])
+            centre = total.dtype.type(inputs.bin_centres[k])
+            add_scaled(-centre, total, out[k * width : (k + 1) * width])
 
 
 @kernel

@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from ..arrays import ONE, ZERO, Array, Real
 from ..compiling import inlined, kernel
 from ..products import fill
@@ -69,22 +67,16 @@ def kl_slopes(
     for j in range(len(out)):
         p, previous = out[j] / total, mean_activity[j]
         p = p if previous == UNKNOWN else previous + blend * (p - previous)
-        mean_activity[j] = p
+        mean_activity[j] = max(p, 1e-30)
         out[j] = penalty.kl * kl_slope(p, penalty.rho)
 
 
 @kernel
 def penalised_residual(
     activation: int, a: Array, kl: Array, l1: Real, share: Real, delta: Array
-) -> int:
-    """Apply ``delta = (delta + share * (kl g'(a) + l1 sign(a))) f'(z)`` to a row.
-
-    Returns the number of entries that aren't zero.
-    """
-    count = np.int32(0)
+) -> None:
+    """Apply ``delta = (delta + share * (kl g'(a) + l1 sign(a))) f'(z)`` to a row."""
     for j in range(len(delta)):
         sign = ONE if a[j] > ZERO else -ONE
         slope = kl[j] * activity_slope(activation, a[j]) + l1 * sign
         delta[j] = (delta[j] + share * slope) * response_slope(activation, a[j])
-        count = np.int32(count + (delta[j] != ZERO))
-    return int(count)

@@ -6,13 +6,26 @@ import numpy as np
 
 from ..arrays import ONE, ZERO, Array
 from ..compiling import kernel
-from ..products import add_scaled, fill, multiply, multiply_sparse
+from ..products import (
+    add_scaled,
+    add_sparse_product,
+    copy,
+    count_nonzero,
+    fill,
+    is_faster_sparse,
+    multiply,
+    multiply_by_density,
+)
 from ..rows import Block
 from .activations import activate
 from .input_layer import read_inputs
 from .noise import Key, branch, dropout_factor
 from .penalties import penalised_residual
 from .workspace import Backward, Forward, Network
+
+
+#: Transposing a weight takes about as long as this many multiplications by BLAS.
+_TRANSPOSING_COST = 16
 
 
 class Dropout(NamedTuple):
@@ -38,6 +51,7 @@ def forward(
     n_rows, rate = len(rows), np.float32(dropout.hidden)
     for layer in range(1, len(units) - 1):
         below, first, last = units[layer - 1], units[layer], units[layer + 1]
+        n_active = 0
         for i in range(n_rows):
             a, passed = work.responses[i, below:first], work.passed[i, below:first]
             activate(architecture.activation, a)
@@ -45,13 +59,25 @@ def forward(
                 row_key = branch(branch(key, i), layer)
                 for j in range(len(a)):
                     passed[j] = a[j] * dropout_factor(row_key, j, rate)
-        weights = parameters[starts[layer] : starts[layer + 1]]
-        multiply(
+            n_active += count_nonzero(passed)
+        fan_in, width = first - below, last - first
+        weights = parameters[starts[layer] : starts[layer + 1]].reshape(width, fan_in).T
+        inputs, density = (
             work.passed[:n_rows, below:first],
-            weights.reshape(last - first, first - below).T,
-            work.responses[:n_rows, first:last],
-            1.0,
+            n_active / (n_rows * fan_in),
         )
+        if is_faster_sparse(
+            density + _TRANSPOSING_COST / n_rows, width, work.n_threads
+        ):
+            by_input = work.transposed[: weights.size].reshape(fan_in, width)
+            for j in range(fan_in):
+                copy(weights[j], by_input[j])
+            scratch = work.indices, work.values
+            add_sparse_product(
+                inputs, by_input, np.int64(0), work.responses, (first, last), scratch
+            )
+        else:
+            multiply(inputs, weights, work.responses[:n_rows, first:last], 1.0)
 
 
 @kernel
@@ -61,14 +87,12 @@ def backward(
     l1: float,
     dropout: Dropout,
     key: Key,
-    n_threads: int,
     work: Forward,
     back: Backward,
 ) -> None:
     """Apply ``delta = (delta above @ W + the penalty's gradient) * f'(z)`` downwards.
 
-    A silent ReLU has no delta, which ``densities`` measures. It is multiplied by
-    BLAS's ``n_threads``, since skipping zeros runs on one.
+    A silent ReLU has no delta, which ``densities`` measures.
     """
     architecture, parameters = network.architecture, network.parameters
     units, starts = architecture.unit_starts, architecture.weight_starts
@@ -76,13 +100,14 @@ def backward(
     for layer in range(len(units) - 2, 0, -1):
         below, first, last = units[layer - 1], units[layer], units[layer + 1]
         weights = parameters[starts[layer] : starts[layer + 1]]
-        multiply_sparse(
+        multiply_by_density(
             deltas[:n_rows, first:last],
             weights.reshape(last - first, first - below),
             np.int64(0),
             deltas,
             (below, first),
             back.densities[layer],
+            work.n_threads,
             (work.indices, work.values),
         )
         count = 0
@@ -92,7 +117,7 @@ def backward(
                 row_key = branch(branch(key, i), layer)
                 for j in range(len(delta)):
                     delta[j] *= dropout_factor(row_key, j, rate)
-            count += penalised_residual(
+            penalised_residual(
                 architecture.activation,
                 work.responses[i, below:first],
                 back.kl_slopes[below:first],
@@ -100,7 +125,8 @@ def backward(
                 back.shares[i],
                 delta,
             )
-        back.densities[layer - 1] = n_threads * count / (n_rows * (first - below))
+            count += count_nonzero(delta)
+        back.densities[layer - 1] = count / (n_rows * (first - below))
 
 
 @kernel
@@ -118,13 +144,14 @@ def dense_gradients(
         else:
             inputs, below, last = work.dense, np.int64(0), architecture.n_readers
             fan_in = architecture.inputs.n_dense
-        multiply_sparse(
+        multiply_by_density(
             back.deltas[:n_rows, first:last].T,
             inputs,
             below,
             out[starts[layer] : starts[layer + 1]].reshape(last - first, fan_in),
             (np.int64(0), fan_in),
             back.densities[layer],
+            work.n_threads,
             (work.indices, work.values),
         )
     biases = out[architecture.sections.weights : architecture.sections.biases]

@@ -45,10 +45,19 @@ class Forward(NamedTuple):
     #: Room for one sparse row.
     indices: Array
     values: Array
+    #: Room for an upper layer's weights, with a row for each input.
+    transposed: Array
+    #: The threads that BLAS has. Skipping zeros runs on one.
+    n_threads: int
 
     @classmethod
     def of(
-        cls, architecture: Architecture, n_rows: int, dtype: DTypeLike, dropout: bool
+        cls,
+        architecture: Architecture,
+        n_rows: int,
+        dtype: DTypeLike,
+        dropout: bool = False,
+        n_threads: int = 1,
     ) -> Self:
         """Allocate the buffers for batches of up to ``n_rows``."""
         inputs, n_units = architecture.inputs, int(architecture.unit_starts[-1])
@@ -61,6 +70,8 @@ class Forward(NamedTuple):
             _unit_matrix(n_rows, n_units, dtype) if dropout else responses,
             np.empty(size, np.int32),
             np.empty(size, dtype),
+            aligned((architecture.work_per_row,), dtype),
+            n_threads,
         )
 
 
@@ -92,18 +103,25 @@ class Gradient(NamedTuple):
     """A gradient, in which only the lookups that a batch has used count."""
 
     values: Array
-    knots: Array
     is_used: Array
     #: The used lookups, and in the last entry how many they are.
     used: Array
+    #: For each knot of one column: the rows that use it, their factors, their number.
+    knot_rows: Array
+    knot_factors: Array
+    knot_counts: Array
 
     @classmethod
-    def of(cls, network: Network) -> Self:
-        """Allocate the gradient of a network."""
-        n_lookups, dtype = len(network.architecture.inputs.lookup_groups), "int64"
+    def of(cls, network: Network, n_rows: int) -> Self:
+        """Allocate the gradient of a network, for batches of up to ``n_rows``."""
+        inputs, dtype = network.architecture.inputs, network.parameters.dtype
+        n_lookups, starts = len(inputs.lookup_groups), inputs.bin_starts
+        n_knots = (starts[1:] - starts[:-1]).max(initial=0) + 1
         return cls(
-            aligned(network.parameters.shape, network.parameters.dtype, np.zeros),
-            aligned(network.knots.shape, network.knots.dtype),
+            aligned(network.parameters.shape, dtype, np.zeros),
             np.zeros(n_lookups, bool),
-            np.zeros(n_lookups + 1, dtype),
+            np.zeros(n_lookups + 1, np.int64),
+            np.empty((n_knots, n_rows), np.int32),
+            np.empty((n_knots, n_rows), dtype),
+            np.empty(n_knots, np.int64),
         )

@@ -10,7 +10,12 @@ import numpy as np
 
 from ..arrays import ONE, ZERO, Array
 from ..compiling import inlined, kernel
-from ..equations.input_layer import prepare, scale_gradients, table_gradients
+from ..equations.input_layer import (
+    bin_gradients,
+    lookup_gradients,
+    prepare,
+    scale_gradients,
+)
 from ..equations.losses import Loss, residual
 from ..equations.noise import Key
 from ..equations.penalties import ResponsePenalty, kl_slopes
@@ -76,8 +81,6 @@ class Supervised(NamedTuple):
     dropout: Dropout = Dropout()
     #: The L1 coefficient on the input scales, while the loss is at chance.
     scale_l1: float = 0.0
-    #: The threads that BLAS has.
-    n_threads: int = 1
 
 
 class Workspace(NamedTuple):
@@ -88,11 +91,13 @@ class Workspace(NamedTuple):
     gradient: Gradient
 
     @classmethod
-    def of(cls, network: Network, n_rows: int, dropout: Dropout) -> Self:
+    def of(
+        cls, network: Network, n_rows: int, dropout: Dropout, n_threads: int = 1
+    ) -> Self:
         """Allocate the buffers for batches of up to ``n_rows``."""
         shape = network.architecture, n_rows, network.parameters.dtype
-        work = Forward.of(*shape, dropout=dropout.hidden > 0)
-        return cls(work, Backward.of(*shape), Gradient.of(network))
+        work = Forward.of(*shape, dropout.hidden > 0, n_threads)
+        return cls(work, Backward.of(*shape), Gradient.of(network, n_rows))
 
 
 @inlined
@@ -142,11 +147,17 @@ def supervised_gradient(
     kl_slopes(
         penalty, activation, work.responses, shares, mean_activity, back.kl_slopes
     )
-    backward(network, n_rows, penalty.l1, dropout, key, objective.n_threads, work, back)
+    backward(network, n_rows, penalty.l1, dropout, key, work, back)
     dense_gradients(network, n_rows, work, back, gradient.values)
-    if architecture.weight_starts[0]:
-        rate, entries = np.float32(dropout.inputs), (work.indices, work.values)
-        table_gradients(network, block, rows, rate, key, back.deltas, entries, gradient)
+    rate, entries = np.float32(dropout.inputs), (work.indices, work.values)
+    total = work.values[: architecture.n_readers]
+    bin_gradients(
+        network, block.positions, rows, rate, key, back.deltas, total, gradient
+    )
+    if architecture.sections.lookups:
+        lookup_gradients(
+            network, block, rows, rate, key, back.deltas, entries, gradient
+        )
     if architecture.sections.total > architecture.sections.biases:
         # As in the square-root lasso, the L1 pressure follows the noise level. It fades
         # once the rows are fitted, when Adam would otherwise follow it alone.

@@ -178,13 +178,19 @@ class NetworkTrainer(Trainer):
     """Back-propagation. The source gives a ``Block`` and its ``Targets``."""
 
     def __init__(
-        self, objective: Supervised, architecture: Architecture, *args: Any
+        self,
+        objective: Supervised,
+        architecture: Architecture,
+        *args: Any,
+        n_threads: int = 1,
     ) -> None:
         super().__init__(*args)
         self.average = NO_AVERAGE
         self.objective = objective
         self._network = Network.of(architecture, self.state.parameters)
-        self._work = Workspace.of(self._network, self._batch_size, objective.dropout)
+        self._work = Workspace.of(
+            self._network, self._batch_size, objective.dropout, n_threads
+        )
         from_tables = 4 * self._source.values_per_row * architecture.n_readers
         self._limit_calls(architecture.work_per_row + from_tables)
 

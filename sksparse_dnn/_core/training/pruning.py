@@ -90,11 +90,13 @@ class GradualPruning:
 
     def start(self, state: State) -> State:
         """Free the weights that are held at zero beyond the target."""
-        if not self._target:
-            return state._replace(mask=state.mask[:0])
-        if self._is_too_sparse:
-            return self.finish(state)
-        return state
+        if not self._is_too_sparse:
+            return state if self._target else state._replace(mask=state.mask[:0])
+        was_kept, state = state.mask, self.finish(state)
+        # A unit that has lost all its weights would get no gradient at exactly zero.
+        freed = np.flatnonzero(state.mask & ~was_kept)
+        state.parameters[freed] = np.random.default_rng(0).normal(0, 1e-6, len(freed))
+        return state if self._target else state._replace(mask=state.mask[:0])
 
     def advance(self, state: State, progress: float) -> State:
         """Prune as far as is due at ``progress``."""

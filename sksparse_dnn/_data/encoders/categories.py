@@ -10,6 +10,9 @@ from ..._core.arrays import Array
 from ..._knobs import K
 from ..columns import MISSING, Schema
 
+#: This many rows of rare categories count as much as the average lookup.
+_RARE_ROWS = 20
+
 
 @dataclass(frozen=True)
 class CategoryEncoder:
@@ -45,7 +48,9 @@ class CategoryEncoder:
             # Without them it can't, and an unseen one is given the average lookup.
             n_rows = totals[codes[-1]]
             n_rare = totals.sum() - n_rows.sum()
-            shares.append(n_rows / max(n_rows.sum(), 1) / (1 + n_rare / 20))
+            has_learned = len(old) > 0 and not self.unseen_shares[index].any()
+            trust = 0.0 if has_learned else _RARE_ROWS / (_RARE_ROWS + n_rare)
+            shares.append(trust * n_rows / max(n_rows.sum(), 1))
             if field not in schema.category_suffixes and (own == MISSING).any():
                 flagged.add(index)
         return type(self)(self.fields, codes, shares, np.array(sorted(flagged), int))
