@@ -106,7 +106,9 @@ def n_networks(params: Params, shape: Shape) -> int:
         a * b for a, b in pairwise([shape.width, *params["hidden_layer_sizes"]])
     )
     work = n_weights * max(shape.n_all, 256)
-    return K("nets", 4) if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
+    # Small ensembles are cheap, and between them they validate on more of the rows.
+    most = round(_clip(800 / shape.n_rows, K("nets", 4), 10))
+    return most if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
 
 
 def batch_size(params: Params, shape: Shape) -> int:
@@ -213,6 +215,15 @@ def pretraining_rows(hidden: tuple[int, ...], shape: Shape) -> int:
     """Return how many rows pre-training reads, unless its epochs are given."""
     affordable = _PRETRAINING_WORK / (shape.width * hidden[0])
     return int(min(_MAX_PRETRAINING_ROWS, max(affordable, 512)))
+
+
+def min_epochs(max_iter: int, shape: Shape) -> int:
+    """Return the first epoch that early stopping may keep.
+
+    A few dozen rows can't tell epochs apart, and when the columns far outnumber them,
+    a network that fits all its rows is the better bet.
+    """
+    return int(max_iter * shape.wideness * max(1 - shape.n_rows / 200, 0))
 
 
 def scale_pressure(n_rows: int) -> float:

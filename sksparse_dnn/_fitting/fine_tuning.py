@@ -180,6 +180,8 @@ class _FineTuner:
         sums = self._pool.map(partial(_Learner.run, n_epochs=n_epochs), self.learners)
         # Only a network that has all its zeros may be the chosen one.
         is_eligible = all(learner.pruning.is_done for learner in self.learners)
+        n_done = len(self.learners[0].trainer.losses)
+        is_eligible &= not 0 < n_done < self._recipe.fine_tuning.min_epochs
         if self.stopping and self.stopping.add(
             sums, is_eligible, is_start=not n_epochs
         ):

@@ -115,6 +115,8 @@ class FineTuning(NamedTuple):
     weight_sparsity: float
     #: The epochs without a new best after which to stop; 0 holds no rows out.
     patience: int
+    #: The first epoch that may be kept.
+    min_epochs: int
     #: The L1 coefficient on the input scales, or None if the inputs have none.
     scale_l1: float | None
 
@@ -178,6 +180,7 @@ class Recipe(NamedTuple):
             Dropout(*p["dropout"]),
             float(p["weight_sparsity"]),
             int(p["n_iter_no_change"]) * p["early_stopping"],
+            defaults.min_epochs(p["max_iter"], shape),
             defaults.scale_pressure(shape.n_rows) if is_scaled else None,
         )
         provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import inference
 from ..architecture import Architecture, Sections
 from ..arrays import BLOCK_ELEMENTS, Array, aligned
 from ..compiling import entry_point
@@ -150,7 +151,7 @@ class Trainer(ABC):
     @property
     @abstractmethod
     def responses(self) -> list[Array]:
-        """Each hidden layer's responses to the last batch."""
+        """Each hidden layer's responses to a recent batch."""
 
     def run_epoch(self, between_calls: Callable[[float], Any]) -> None:
         """Pass over the rows. ``between_calls`` is given the stage's progress."""
@@ -196,6 +197,7 @@ class NetworkTrainer(Trainer):
 
     def _steps(self, rows: Array, schedule: Any) -> None:
         (block, targets), rows = self._source.locate(rows)
+        self._last = block, rows[: self._batch_size]
         _network_steps(
             self.objective,
             self.plan.optimizer,
@@ -210,9 +212,7 @@ class NetworkTrainer(Trainer):
 
     @property
     def responses(self) -> list[Array]:
-        starts = self._network.architecture.unit_starts
-        batch = self._work.forward.responses[: self._edges[1]]
-        return np.split(batch, starts[1:-1], axis=1)[:-1]
+        return inference.responses(inference.refreshed(self._network), *self._last)
 
 
 class MachineTrainer(Trainer):
