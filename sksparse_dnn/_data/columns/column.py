@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe, is_pandas_series
+from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 
 from .containers import REAL, Array, is_frame, number_type, objects_as_floats
@@ -81,11 +81,11 @@ class Column:
     @classmethod
     def take(cls, source: Any, position: int, rows: Array | None) -> "Column":
         """Return a column of a ``source``."""
-        if is_pandas_dataframe(source):
-            return cls(source.iloc[:, position], rows)
+        if isinstance(source, np.ndarray | nw.DataFrame):
+            return cls(source[:, position], rows)
         if sparse.issparse(source):
             return cls(source[:, [position]].toarray()[:, 0], rows)
-        return cls(source[:, position], rows)
+        return cls(source.iloc[:, position], rows)
 
     def counted(self, values: Array) -> Array:
         """Return the entries of the rows that count."""
@@ -95,7 +95,7 @@ class Column:
     def is_categorical(self) -> bool:
         """Whether the column's dtype says that it holds categories."""
         dtype = self._cells.dtype
-        if is_pandas_series(self._cells):
+        if _is_pandas(self._cells):
             return dtype.name.startswith(("category", "dictionary", "interval"))
         return isinstance(dtype, nw.Categorical | nw.Enum)
 
@@ -112,7 +112,7 @@ class Column:
             return objects_as_floats(np.asarray(cells))
         if number_type(cells.dtype) == "O":
             return None
-        if is_pandas_series(cells):
+        if _is_pandas(cells):
             return cells.to_numpy(np.float64, na_value=np.nan)
         return np.asarray(cells).astype(np.float64)
 
@@ -125,7 +125,7 @@ class Column:
         cells, dtype = self._cells, self._cells.dtype
         if isinstance(dtype, np.dtype):
             return (np.asarray(cells), None) if dtype.kind in "mM" else None
-        if is_pandas_series(cells):
+        if _is_pandas(cells):
             if dtype.name.startswith("period"):
                 return cells.dt.to_timestamp().to_numpy(), None
             if dtype.kind not in "mM":
@@ -136,7 +136,7 @@ class Column:
         else:
             return None
         first = int(np.isnat(values).argmin())
-        value = cells.iloc[first] if is_pandas_series(cells) else cells[first]
+        value = cells.iloc[first] if _is_pandas(cells) else cells[first]
         value = value.as_py() if hasattr(value, "as_py") else value
         return values, getattr(value, "tzinfo", None)
 
@@ -152,6 +152,10 @@ class Column:
             ) from error
 
 
+def _is_pandas(cells: Any) -> bool:
+    return not isinstance(cells, np.ndarray | nw.Series)
+
+
 def _factorize(cells: Any) -> tuple[list[Any], Array]:
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in REAL and len(cells) > _SHORT_COLUMN:
@@ -163,7 +167,7 @@ def _factorize(cells: Any) -> tuple[list[Any], Array]:
         return _factorize_list(cells.tolist())
     if len(cells) <= _SHORT_COLUMN:
         return _factorize_list(cells.to_list())
-    if is_pandas_series(cells):
+    if _is_pandas(cells):
         positions, values = cells.factorize()
         return values.tolist(), positions
     if isinstance(cells.dtype, nw.Categorical | nw.Enum):

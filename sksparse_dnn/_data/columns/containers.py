@@ -23,11 +23,12 @@ REAL = "fiub"
 _PART_CELLS = 2**22
 #: Slicing a wide frame costs too much to do it for fewer rows.
 _MIN_PART_ROWS = 256
+#: By the names that polars and narwhals give to dtypes.
 _NUMPY_TYPES = {
-    getattr(nw, name): np.dtype(name.lower()).char
+    f"{kind}{bits}": np.dtype(f"{kind.lower()}{bits}").char
     for kind in ("Int", "UInt")
-    for name in (f"{kind}8", f"{kind}16", f"{kind}32", f"{kind}64")
-} | {nw.Float32: "f", nw.Float64: "d", nw.Boolean: "?"}
+    for bits in (8, 16, 32, 64)
+} | {"Float32": "f", "Float64": "d", "Boolean": "?"}
 
 
 def is_frame(X: Any) -> bool:
@@ -37,7 +38,10 @@ def is_frame(X: Any) -> bool:
 
 def as_container(X: Any, name: str = "X") -> Any:
     """Return X as a frame, or as a 2-D dense or CSR array, without copying."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in REAL:
+    if type(X) is sparse.csr_matrix:
+        X = sparse.csr_array(X)
+    is_matrix = type(X) in (np.ndarray, sparse.csr_array) and X.ndim == 2
+    if is_matrix and 0 not in X.shape and X.dtype.kind in REAL:
         return X
     if is_frame(X):
         if 0 in X.shape:
@@ -93,6 +97,9 @@ def number_types(X: Any) -> Array:
     """Return the NumPy type character of each column, or "O" if it isn't numeric."""
     if not is_frame(X):
         return np.full(X.shape[1], number_type(X.dtype))
+    if is_polars_dataframe(X):
+        # Translating the dtypes would take longer than reading a row.
+        return np.array(list(map(number_type, X.dtypes)))
     dtypes = native_dtypes(X)
     type_of = {dtype: number_type(dtype) for dtype in set(dtypes)}
     return np.array(list(map(type_of.get, dtypes)))
@@ -100,8 +107,8 @@ def number_types(X: Any) -> Array:
 
 def number_type(dtype: Any) -> str:
     """Return the NumPy type character for a dtype, or "O" if it isn't numeric."""
-    if isinstance(dtype, nw.dtypes.DType):
-        return _NUMPY_TYPES.get(type(dtype), "O")
+    if not hasattr(dtype, "kind"):
+        return _NUMPY_TYPES.get(type(dtype).__name__, "O")
     if dtype.kind not in REAL:
         return "O"
     return getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)).char
@@ -115,7 +122,7 @@ def objects_as_floats(objects: Array) -> Array | None:
 
 def is_number_type(kind: type) -> bool:
     """Say whether the instances of a class are real numbers."""
-    return issubclass(kind, Real | Decimal | np.bool_) and kind is not np.timedelta64
+    return kind is not np.timedelta64 and issubclass(kind, Real | Decimal | np.bool_)
 
 
 def frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
@@ -123,6 +130,8 @@ def frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
     distinct = set(types.tolist())
     dtype = np.result_type(np.float32, *distinct)
     is_whole = len(columns) == frame.shape[1]
+    if is_polars_dataframe(frame) and is_whole and distinct <= {"f", "d"}:
+        return frame.to_numpy()
     if not is_pandas_dataframe(frame):
         table = nw.from_native(frame, eager_only=True)
         table = table if is_whole else table[:, columns.tolist()]

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import numpy as np
+
 from .amounts import decimal_comma_error, has_unsure_comma, parse_number
 from .column import Column
 from .containers import is_number_type
@@ -23,9 +25,14 @@ def choose_reader(column: Column, is_stream: bool) -> Reader | None:
         return CategoryReader.learn(column)
     if column.times is not None:
         return TimeReader.learn(column, is_stream)
-    if column.numbers is not None:
+    if column.numbers is not None and (
+        is_stream or not np.isnan(column.counted(column.numbers)).all()
+    ):
         return None
     values = column.distinct.seen()
+    if not values:
+        # Other rows may hold anything here, and only categories can be anything.
+        return CategoryReader.learn(column)
     types = set(map(type, values))
     if all(map(is_number_type, types)):
         return None

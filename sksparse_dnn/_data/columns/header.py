@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from narwhals.dependencies import is_pandas_dataframe
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
 
 from .containers import Array, is_frame
 
@@ -26,6 +26,8 @@ class Header:
         """Return the header of a container."""
         if not is_frame(X):
             return cls(X.shape[1])
+        if is_polars_dataframe(X):
+            return cls(X.width, names=np.array(X.columns, dtype=object))
         if is_pandas_dataframe(X):
             if not X.columns.is_unique:
                 repeated = X.columns[X.columns.duplicated()].unique().tolist()

@@ -45,7 +45,7 @@ def _single(number: float) -> np.float32:
 
 
 def _shortest(value: Any) -> Any:
-    """Round a fraction to float32, and return the shortest decimal that stands for it."""
+    """Round a fraction to float32, and return its shortest decimal."""
     return float(str(_single(value))) if isinstance(value, float) else value
 
 
@@ -102,24 +102,23 @@ class Levels:
                 new[self._key(value)] += n
         n_batch = int(distinct.counts.sum())
         digests = dict.fromkeys(self.digests)
-        if n_batch < _FEW_ROWS:
-            for value in sorted(new, key=ascii):
-                if _digest(value) in digests:
-                    del digests[_digest(value)]
-                    new[value] += 1
-                elif new[value] == 1:
-                    digests[_digest(value)] = None
+        hashed = [(_digest(v), v) for v in new] if n_batch < _FEW_ROWS else []
+        for digest, value in hashed:
+            if digest in digests:
+                del digests[digest]
+                new[value] += 1
         every_count = np.append(counts, np.fromiter(new.values(), np.int64))
         counted = replace(self, counts=every_count, n_rows=self.n_rows + n_batch)
         least = 2 if counted.is_identifier else 1
         kept = [value for value, n in new.items() if n >= least]
+        digests |= dict.fromkeys(sorted(d for d, value in hashed if new[value] < least))
         # Ties go by value, so that the order of the rows doesn't matter.
         kept.sort(key=lambda value: (-new[value], isinstance(value, str), value))
         return replace(
             counted,
             values=self.values + kept if kept else self.values,
             counts=np.append(counts, np.array([new[v] for v in kept], np.int64)),
-            digests=tuple(digests)[-_MAX_DIGESTS:] if least == 2 else (),
+            digests=tuple(digests)[-_MAX_DIGESTS:],
         )
 
     def _key(self, value: Any) -> Any:

@@ -9,7 +9,12 @@ import numpy as np
 from .amounts import parse_number
 from .column import Column, Distinct
 from .containers import Array
-from .levels import Levels
+from .levels import MISSING, OTHER, Levels
+
+#: What a reader makes of its column: numbers, and the codes of its categories.
+Fields = tuple[list[Array], list[Array]]
+#: Fewer rows than this may all hold new values by chance.
+_MANY_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +52,7 @@ class Reader:
         """Return the column that has these fields."""
         return numbers[0]
 
-    def is_mostly_unseen(self, is_unseen: Array, is_present: Array) -> bool:
+    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
         """Say whether nearly all rows hold values that fit would not have expected."""
         return False
 
@@ -82,7 +87,8 @@ class NumberReader(Reader):
             try:
                 spelled.append(float(marker))
             except ValueError:
-                if n:
+                # Text such as " " or "?" can only mean a missing value.
+                if n and any(map(str.isalnum, marker)):
                     raise ValueError(
                         f"is not numeric: it holds {marker!r}. If it is categorical, "
                         "name it in categorical_features, with preprocessing='auto'."
@@ -130,10 +136,12 @@ class CategoryReader(Reader):
             levels = replace(levels, values=list(map(str, levels.values)))
         return levels.decode(codes[0])
 
-    def is_mostly_unseen(self, is_unseen: Array, is_present: Array) -> bool:
+    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
         levels = self.levels[0]
-        is_expected = levels.is_identifier or not levels.values
-        return not is_expected and is_nearly_all(is_unseen[is_present[:, 0], 0])
+        _, (codes,) = fields
+        if not _is_nearly_all(codes[codes != MISSING] == OTHER):
+            return False
+        return bool(levels.values) and not levels.is_identifier
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,13 +174,18 @@ class NumberTextReader(Reader):
             return numbers[0]
         return np.where(codes[0] >= 0, self.levels[0].decode(codes[0]), numbers[0])
 
-    def is_mostly_unseen(self, is_unseen: Array, is_present: Array) -> bool:
-        return bool(self.levels) and is_nearly_all(is_unseen[:, 0])
+    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
+        (numbers,), codes = fields
+        if codes:
+            return _is_nearly_all(codes[0] == OTHER)
+        if column.numbers is not None:
+            return False
+        return _is_nearly_all(np.isnan(numbers) & (column.distinct.positions >= 0))
 
 
-def is_nearly_all(mask: Array) -> bool:
+def _is_nearly_all(mask: Array) -> bool:
     """Say whether a mask is true in nearly all of many rows."""
-    return len(mask) >= 30 and bool(mask.mean() > 0.9)
+    return len(mask) >= _MANY_ROWS and bool(mask.mean() > 0.9)
 
 
 def _split_markers(column: Column) -> tuple[Array, Distinct]:

@@ -22,16 +22,14 @@ from .containers import (
 from .frame_types import FrameTypes
 from .guess import choose_reader
 from .header import Header
-from .levels import MISSING, OTHER, Levels
-from .readers import CategoryReader, NumberReader, NumberTextReader, Reader
+from .levels import Levels
+from .readers import CategoryReader, Fields, NumberReader, NumberTextReader, Reader
 from .table import Table
 from .time_reader import TimeReader
 
 _READERS = {kind.tag: kind for kind in (CategoryReader, NumberTextReader, TimeReader)}
 _NUMBER_READER = NumberReader()
 _Result = TypeVar("_Result")
-#: What a reader makes of its column: numbers, and the codes of its categories.
-_Fields = tuple[list[Array], list[Array]]
 
 
 class Schema:
@@ -115,7 +113,7 @@ class Schema:
         others = np.flatnonzero(number_types(X) == "O").tolist()
         source, readers = Column.source(X), {}
 
-        def learn_column(position: int) -> _Fields:
+        def learn_column(position: int) -> Fields:
             column = Column.take(source, position, rows)
             reader: Reader | None = None
             if position in requested:
@@ -151,7 +149,7 @@ class Schema:
     def check(self, X: Any, name: str = "X", *, owner: str = "the estimator") -> Any:
         """Return X as a container, if it has the columns that fit saw."""
         container = as_container(X, name)
-        is_bare = type(container) is np.ndarray and self.feature_names is None
+        is_bare = self.feature_names is None and is_real_matrix(container)
         if is_bare and container.shape[1] == self.n_columns:
             return container
         try:
@@ -171,19 +169,31 @@ class Schema:
 
     def read(self, container: Any, *, warn_unseen: bool = False) -> Table:
         """Read a container that has passed ``check``."""
-        if not self.readers and type(container) is np.ndarray:  # noqa: SIM102
-            if is_real_matrix(container):
-                return Table(container, np.empty((len(container), 0), np.int32))
-        table = self._read(container, None, lambda _, *both: _read_column(*both))
-        if warn_unseen:
-            self._warn_unseen(table.codes)
+        if not self.readers and is_real_matrix(container):
+            codes = np.empty((container.shape[0], 0), np.int32)
+            return Table(_checked(container, is_all_numbers=True), codes)
+        unseen = []
+
+        def read_column(position: int, reader: Reader, column: Column) -> Fields:
+            fields = _read_column(reader, column)
+            if warn_unseen and reader.is_mostly_unseen(column, fields):
+                unseen.append(self._header.label(position))
+            return fields
+
+        table = self._read(container, None, read_column)
+        if unseen:
+            warnings.warn(
+                f"Nearly all values in the columns {unseen} were not seen during fit, "
+                "so they have no effect. Check that they are spelled as in fit.",
+                stacklevel=2,
+            )
         return table
 
     def grown(self, container: Any, rows: Array | None) -> tuple["Schema", Table]:
         """Count some rows' categories, append the new ones, and read all rows."""
         readers = dict(self.readers)
 
-        def grow(position: int, reader: Reader, column: Column) -> _Fields:
+        def grow(position: int, reader: Reader, column: Column) -> Fields:
             numbers, categories = reader.read(column)
             if reader.levels:
                 levels = tuple(
@@ -194,25 +204,27 @@ class Schema:
             return numbers, _codes(reader, categories, column)
 
         table = self._read(container, rows, grow)
-        return Schema(
-            self._header, readers, self._types
-        ) if self.levels else self, table
+        schema = Schema(self._header, readers, self._types) if self.levels else self
+        return schema, table
 
     def _read(
-        self, X: Any, rows: Array | None, read: Callable[[int, Reader, Column], _Fields]
+        self, X: Any, rows: Array | None, read: Callable[[int, Reader, Column], Fields]
     ) -> Table:
         X = _checked(X, is_all_numbers=not self.readers)
         types = number_types(X)
         positions = np.flatnonzero((types == "O") | ~self._is_plain).tolist()
-        source = Column.source(X) if positions else None
+        if not positions and is_frame(X):
+            numbers = frame_numbers(X, self.number_origins, types)
+            return Table(numbers, np.empty((X.shape[0], 0), np.int32))
+        source = Column.source(X)
 
-        def read_column(position: int) -> _Fields:
+        def read_column(position: int) -> Fields:
             reader = self.readers.get(position, _NUMBER_READER)
             return read(position, reader, Column.take(source, position, rows))
 
         return self._table(X, types, _for_each(positions, read_column, self._header))
 
-    def _table(self, X: Any, types: Array, fields: dict[int, _Fields]) -> Table:
+    def _table(self, X: Any, types: Array, fields: dict[int, Fields]) -> Table:
         """Join the fields that readers gave with the columns that needed none."""
         n_rows = X.shape[0]
         codes = np.empty((n_rows, len(self.levels)), np.int32)
@@ -236,24 +248,6 @@ class Schema:
         else:
             direct = X[:, columns]
         return Table(_join(direct, is_direct, numbers) if numbers else direct, codes)
-
-    def _warn_unseen(self, codes: Array) -> None:
-        is_unseen = codes == OTHER
-        if not is_unseen.any():
-            return
-        labels = [
-            self._header.label(column)
-            for column, fields in self.category_fields.items()
-            if self.readers[column].is_mostly_unseen(
-                is_unseen[:, fields], codes[:, fields] != MISSING
-            )
-        ]
-        if labels:
-            warnings.warn(
-                f"Nearly all values in the columns {labels} were not seen during fit, "
-                "so they have no effect. Check that they are spelled as they were then.",
-                stacklevel=2,
-            )
 
     def restore(self, numbers: Any, codes: Array, like: str) -> Any:
         """Return fields in the columns of X, as a frame if ``like`` and fit had one."""
@@ -378,7 +372,7 @@ def _for_each(
     return results
 
 
-def _read_column(reader: Reader, column: Column) -> _Fields:
+def _read_column(reader: Reader, column: Column) -> Fields:
     numbers, categories = reader.read(column)
     return numbers, _codes(reader, categories, column)
 

@@ -19,7 +19,7 @@ from .moments import (
     read_moments,
     wall_clock,
 )
-from .readers import Reader, is_nearly_all
+from .readers import Reader
 
 _NUMBER_FIELDS = ("trend", "time of day", "day of month", "year sine", "year cosine")
 _CATEGORY_FIELDS = ("weekday", "day")
@@ -52,7 +52,7 @@ class TimeReader(Reader):
 
     @classmethod
     def learn(cls, column: Column, is_stream: bool) -> Self:
-        """Return the reader of a column. A stream keeps the fields that are constant."""
+        """Return the reader of a column. A stream keeps its constant fields too."""
         order = None if column.times else learn_order(column.distinct.seen())
         kind, seconds, zone = _moments(column, order)
         kind, seconds = kind or _kind_of_dtype(column), column.counted(seconds)
@@ -78,14 +78,11 @@ class TimeReader(Reader):
     @classmethod
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         reader = super().from_saved(saved)
-        known = _NUMBER_FIELDS + _CATEGORY_FIELDS
-        known = {"date": known, "time": known[:1], "duration": known[:1]}.get(
-            reader.holds, ()
-        )
-        in_order = [name for name in known if name in reader.fields]
+        is_date = reader.holds == "date"
+        known = _NUMBER_FIELDS + _CATEGORY_FIELDS if is_date else _NUMBER_FIELDS[:1]
         if (
-            not known
-            or in_order != reader.fields
+            reader.holds not in ("date", "time", "duration")
+            or reader._kept(known) != reader.fields
             or reader.order not in (None, *ORDERS)
         ):
             raise ValueError("The saved reader of a time column is damaged.")
@@ -135,11 +132,6 @@ class TimeReader(Reader):
         zone = as_tzinfo(self.zone)
         aware = [m and m.replace(tzinfo=UTC).astimezone(zone) for m in moments]
         return np.array(aware, object)
-
-    def is_mostly_unseen(self, is_unseen: Array, is_present: Array) -> bool:
-        # New days are what a forecast is asked about.
-        has_weekday = "weekday" in self.fields and not self.levels[0].is_identifier
-        return has_weekday and is_nearly_all(is_unseen[is_present[:, 0], 0])
 
 
 def _moments(column: Column, order: str | None) -> Moments:
