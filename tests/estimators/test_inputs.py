@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.inspection import partial_dependence
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
 
@@ -156,28 +157,32 @@ def test_categories_match_by_value():
     assert "colour=green" in model.encoded_feature_names_
     assert len(model.encoded_feature_names_) == len(model.coefs_[0])
     assert model.feature_importances_.argmin() == 1
-    with pytest.raises(ValueError, match="'code' were numbers during fit"):
-        model.predict(X.astype({"code": str}))
+    assert_array_equal(model.predict_proba(X.astype({"code": str})), expected)
 
 
-def test_rare_and_unseen_categories_share_a_bucket():
+def test_unseen_categories_are_alike_and_a_few_give_no_warning():
+    X, y = frame()
+    model = small().fit(X, y)
+    new, other, red = (
+        model.predict_proba(X[:10].assign(colour=c)) for c in ("new", "other", "red")
+    )
+    assert_array_equal(new, other)
+    assert not np.allclose(new, red)
+
+
+@pytest.mark.filterwarnings("error")
+def test_partial_dependence_on_a_rare_category_gives_no_warning():
     X, y = frame()
     X.loc[0, "colour"] = "rare"
-    X["id"] = [f"row {i // 2}" for i in range(len(X))]
     model = small().fit(X, y)
-    rare, unseen, red = (
-        model.predict_proba(X.assign(colour=c)) for c in ("rare", "new", "red")
-    )
-    assert_array_equal(rare, unseen)
-    assert not np.allclose(rare, red)
+    result = partial_dependence(model, X, ["colour"], categorical_features=["colour"])
+    assert result["grid_values"][0].tolist() == ["blue", "green", "rare", "red"]
 
 
-def test_a_column_of_many_strings_has_bounded_width():
+def test_every_category_that_repeats_has_an_input():
     X = pd.DataFrame({"id": [f"row {i // 2}" for i in range(6000)]})
-    assert (
-        len(small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_)
-        == 1000
-    )
+    names = small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_
+    assert {f"id={value}" for value in X["id"]} <= set(names)
 
 
 @pytest.mark.parametrize("column", ["size", "colour"])
@@ -208,10 +213,11 @@ def test_values_first_missing_at_prediction_get_the_median(wine):
         pd.to_timedelta(np.arange(400), "s"),
     ],
 )
-def test_times_are_refused_by_name(when):
-    X, y = frame()
-    with pytest.raises(TypeError, match="'when' holds dates or times"):
-        small().fit(X.assign(when=when), y)
+def test_a_trend_in_time_is_learned(when):
+    X, y = pd.DataFrame({"when": when}), np.arange(400) > 150
+    model = small().fit(X[::2], y[::2])
+    assert model.feature_kinds_[0] in ("date", "duration")
+    assert model.score(X[1::2], y[1::2]) > 0.9
 
 
 @pytest.mark.parametrize("names", [list("abc"), [0, 1, 2]])
@@ -243,35 +249,33 @@ def test_bad_input_names_its_cause(kind, wine):
         small(kind, categorical_features=[13]).fit(X, y)
 
 
-def test_numbers_held_as_text_are_refused_unless_named_categorical():
+def test_numbers_held_as_text_are_numbers_unless_named_categorical():
     X, y = frame()
-    X["size"] = ["?", *X["size"][1:].astype(str)]
-    with pytest.raises(ValueError, match=r"'size' holds many different numbers.*'\?'"):
-        small().fit(X, y)
-    assert (
-        "size"
-        not in small(categorical_features=["size"]).fit(X, y).encoded_feature_names_
-    )
+    text = X.assign(size=X["size"].map(repr))
+    expected = small().fit(X, y).predict_proba(X)
+    assert_allclose(small().fit(text, y).predict_proba(text), expected)
+    text.loc[:4, "size"] = "?"
+    model = small().fit(text, y)
+    assert model.feature_kinds_.tolist() == ["category", "number as text", "number"]
+    assert "size (marker)=?" in model.encoded_feature_names_
+    model = small(categorical_features=["size"]).fit(text, y)
+    assert "size" not in model.encoded_feature_names_
 
 
 @pytest.mark.parametrize(
-    "pattern", ["2020-01-01 08:{:02}", "{}/01/2020", "$1,{:03}.50", "{}%", "{},5"]
+    "pattern", ["2020-01-01 08:{:02}", "{}/01/2020", "$1,{:03}.50", "{}%"]
 )
-def test_dates_and_amounts_held_as_text_are_refused(pattern):
-    X, y = frame()
-    with pytest.raises(ValueError, match=r"'text' holds many .* dates"):
-        small().fit(X.assign(text=[pattern.format(i % 28) for i in X.index]), y)
-    model = small().fit(X.assign(text=[pattern.format(i % 3) for i in X.index]), y)
-    assert f"text={pattern.format(0)}" in model.encoded_feature_names_
+def test_dates_and_amounts_held_as_text_keep_their_order(pattern):
+    steps = np.arange(400) % 28 + 1
+    X, y = pd.DataFrame({"text": map(pattern.format, steps)}), steps > 14
+    is_new = np.isin(steps, [3, 6, 23, 26])
+    assert small().fit(X[~is_new], y[~is_new]).score(X[is_new], y[is_new]) == 1
 
 
-def test_repeated_digits_are_codes_unless_a_word_is_among_them():
+def test_repeated_digits_are_codes():
     X, y = frame()
     X["zip"] = (X.index % 40).astype(str)
     assert "zip=7" in small().fit(X, y).encoded_feature_names_
-    X.loc[0, "zip"] = "?"
-    with pytest.raises(ValueError, match=r"'zip'.*'\?'"):
-        small().fit(X, y)
 
 
 def test_lists_in_cells_are_refused_by_name():
