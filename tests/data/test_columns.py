@@ -234,7 +234,10 @@ def test_identifiers_are_not_saved(n_rows):
     names = [f"secret {i}" for i in range(n_rows)]
     polars = pl.DataFrame({"a": names})
     frames = column(names), column(names, "category"), polars.cast(pl.Enum(names))
-    for schema in map(learn, frames):
+    stream = learn(frames[0][:1], is_stream=True)
+    for row in range(1, 20):
+        stream, _ = stream.grown(frames[0][row : row + 1], None)
+    for schema in (*map(learn, frames), stream):
         assert schema.kinds == ["ignored"]
         assert b"secret" not in pickle.dumps([schema, schema.to_saved()])
 
@@ -244,10 +247,11 @@ def test_a_stream_of_single_rows_learns_the_categories_that_repeat():
     X = column(words, "string")
     schema = learn(X[:1], is_stream=True)
     for row in range(1, len(X)):
+        known = schema.levels[0]
         schema, _ = schema.grown(X[row : row + 1], None)
+        assert schema.levels[0][: len(known)] == known
         schema = Schema.from_saved(schema.to_saved())
     assert categories(schema, column(list("xyz"))) == list("xyz")
-    assert schema.levels[0][:2] == ["x", "y"]
 
 
 def test_rows_that_do_not_count_teach_nothing():

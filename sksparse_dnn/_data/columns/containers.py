@@ -130,13 +130,14 @@ def frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
     distinct = set(types.tolist())
     dtype = np.result_type(np.float32, *distinct)
     is_whole = len(columns) == frame.shape[1]
-    if is_polars_dataframe(frame) and is_whole and distinct <= {"f", "d"}:
-        return frame.to_numpy()
+    # Booleans with gaps would become objects, and no integer holds all others.
+    needs_cast = not distinct.isdisjoint("?" + np.dtype(np.uint64).char)
+    if is_polars_dataframe(frame) and is_whole and not needs_cast:
+        return frame.to_numpy().astype(dtype, copy=False)
     if not is_pandas_dataframe(frame):
         table = nw.from_native(frame, eager_only=True)
         table = table if is_whole else table[:, columns.tolist()]
-        if distinct & {"?", np.dtype(np.uint64).char}:
-            # Booleans with gaps would become objects, and no integer holds all others.
+        if needs_cast:
             table = table.with_columns(
                 nw.selectors.boolean().cast(nw.Float32),
                 nw.selectors.by_dtype(nw.UInt64) * 1.0,

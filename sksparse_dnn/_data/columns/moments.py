@@ -22,7 +22,7 @@ Zone = str | int | None
 
 _EPOCH = datetime(1970, 1, 1)
 _UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
-_DAY_AND_CLOCK = re.compile(r"(.*?)(?:(?:^|[ T,]+)(\d{1,2}:\d\d.*))?", re.DOTALL)
+_CLOCK_START = re.compile(r"(?:^|[ T,]+)(?=\d{1,2}:\d\d)")
 _DAY_SHAPE = re.compile(
     r"(?:(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)[a-z]*,? )?"
     r"(\d{1,4}|[A-Za-z]{3,9})[-/., ]+(?:(\d\d?|[A-Za-z]{3,9})[-/., ]+)?(\d{1,4})"
@@ -99,22 +99,20 @@ def read_moments(column: Column, order: str | None) -> Moments:
 
 def learn_order(values: list[Any]) -> str | None:
     """Return the order of day and month that reads more values, if one does."""
-    unclear = [value for value in values if as_moment(value, None, sure=True) is None]
+    days = {_day_and_clock(v.strip())[0] for v in values if isinstance(v, str)}
     month, day = (
-        sum(as_moment(value, order) is not None for value in unclear)
-        for order in ORDERS
+        sum(_parse_day(text, order) is not None for text in days) for order in ORDERS
     )
     return None if month == day else "month first" if month > day else "day first"
 
 
-def as_moment(value: Any, order: str | None, sure: bool = False) -> Any:
+def as_moment(value: Any, order: str | None) -> Any:
     """Return a value as a datetime, a time or a timedelta, or None if it is none.
 
-    Without an ``order``, text must allow only one reading. If ``sure``, it must not
-    depend on the order at all.
+    Without an ``order``, text must allow only one reading.
     """
     if isinstance(value, str):
-        return _parse(value.strip(), order, sure)
+        return _parse(value.strip(), order)
     if isinstance(value, datetime | time | timedelta):
         return value
     if isinstance(value, date):
@@ -124,12 +122,17 @@ def as_moment(value: Any, order: str | None, sure: bool = False) -> Any:
     return value.to_timestamp() if hasattr(value, "to_timestamp") else None
 
 
-def _parse(text: str, order: str | None, sure: bool) -> Any:
+def _day_and_clock(text: str) -> tuple[str, str]:
+    day, *clock = _CLOCK_START.split(text, maxsplit=1)
+    return day, "".join(clock)
+
+
+def _parse(text: str, order: str | None) -> Any:
     try:
         return datetime.fromisoformat(text)
     except ValueError:
         pass
-    day_text, clock_text = _DAY_AND_CLOCK.fullmatch(text).groups()  # type: ignore[union-attr]
+    day_text, clock_text = _day_and_clock(text)
     clock = _parse_clock(clock_text) if clock_text else time()
     if clock_text and not day_text and clock is not None:
         return clock
@@ -137,19 +140,19 @@ def _parse(text: str, order: str | None, sure: bool) -> Any:
         days, hours, minutes, seconds = (float(part or 0) for part in match.groups())
         with suppress(OverflowError):
             return timedelta(days, 3600 * hours + 60 * minutes + seconds)
-    day = _parse_day(day_text, order, sure)
+    day = _parse_day(day_text, order)
     return None if day is None or clock is None else datetime.combine(day, clock)
 
 
 @lru_cache(2**15)
-def _parse_day(text: str, order: str | None, sure: bool) -> datetime | None:
+def _parse_day(text: str, order: str | None) -> datetime | None:
     match = _DAY_SHAPE.fullmatch(text)
     if match is None:
         return None
     text = " ".join(filter(None, match.groups()))
     if not re.fullmatch(r"\d\d? \d\d? \d+", text):
         return _first_reading(text, _DAY_FORMATS)
-    layouts = [] if sure else [ORDERS[order]] if order else ORDERS.values()
+    layouts = [ORDERS[order]] if order else ORDERS.values()
     readings = {_first_reading(text, [f"{s} %Y", f"{s} %y"]) for s in layouts} - {None}
     return readings.pop() if len(readings) == 1 else None
 
