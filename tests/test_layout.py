@@ -1,42 +1,62 @@
 import ast
 import subprocess
 import sys
+from importlib.util import resolve_name
 from pathlib import Path
+
+import pytest
 
 import sksparse_dnn
 
 PACKAGE = Path(sksparse_dnn.__file__).parent
+#: Each part may import only those after it.
+PARTS = [
+    *("__init__", "export", "inspection", "metrics", "datasets"),
+    *("_search", "_estimators", "_fitting", "_model", "_data", "_core"),
+    *("_threads", "_sklearn", "_version", "_knobs"),
+]
+CORE_FOLDERS = ["training", "objectives", "equations"]
 
 
-def imports(path):
-    """Yield each import of a file as a dotted name, with its leading dots."""
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            yield from (f"{'.' * node.level}{node.module}.{a.name}" for a in node.names)
+def imports(pattern):
+    """Yield the parts of each module's name, and those of each name that it imports."""
+    for path in PACKAGE.glob(pattern):
+        module = path.relative_to(PACKAGE.parent).with_suffix("").parts
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from ((module, alias.name.split(".")) for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                name = "." * node.level + (node.module or "")
+                parent = resolve_name(name, ".".join(module[:-1])).split(".")
+                yield from ((module, [*parent, alias.name]) for alias in node.names)
 
 
-def test_the_core_needs_only_numpy_and_scipy():
-    names = {
-        name for path in (PACKAGE / "_core").glob("*.py") for name in imports(path)
+@pytest.mark.parametrize(
+    "pattern, depth, order", [("**/*.py", 1, PARTS), ("_core/*/*.py", 2, CORE_FOLDERS)]
+)
+def test_imports_go_one_way(pattern, depth, order):
+    pairs = {
+        (module[depth], name[depth])
+        for module, name in imports(pattern)
+        if name[0] == PACKAGE.name and (depth == 1 or name[depth] in order)
     }
-    assert not [name for name in names if name.startswith("..")]
-    assert {name.split(".")[0] for name in names} - sys.stdlib_module_names == {
-        "",
-        "numpy",
-        "scipy",
-    }
+    assert pairs and not {(a, b) for a, b in pairs if order.index(a) > order.index(b)}
 
 
-def test_one_module_imports_scikit_learns_private_names():
+def test_the_core_needs_only_numpy_scipy_and_numba():
+    names = [name for _, name in imports("_core/**/*.py")]
+    assert {name[1] for name in names if name[0] == PACKAGE.name} == {"_core"}
+    libraries = {name[0] for name in names} - sys.stdlib_module_names - {PACKAGE.name}
+    assert libraries == {"numpy", "scipy", "numba", "llvmlite"}
+
+
+def test_one_folder_imports_scikit_learns_private_names():
     users = {
-        path.name
-        for path in PACKAGE.rglob("*.py")
-        for name in imports(path)
-        if name.startswith("sklearn") and ("._" in name or ".callback" in name)
+        module[1]
+        for module, name in imports("**/*.py")
+        if name[0] == "sklearn" and any(p[0] == "_" or p == "callback" for p in name)
     }
-    assert users == {"_sklearn.py"}
+    assert users == {"_sklearn"}
 
 
 def test_importing_loads_no_optional_package():

@@ -1,0 +1,95 @@
+from threading import Barrier, Event, Thread, current_thread, get_ident
+from threading import enumerate as all_threads
+
+import pytest
+from threadpoolctl import ThreadpoolController, threadpool_limits
+
+from sksparse_dnn._threads import check_cancelled, thread_pool, training_pool
+
+#: Only a test that fails waits for this many seconds.
+PATIENCE = 5
+
+
+def blas_threads():
+    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
+    return {library.num_threads for library in libraries}
+
+
+def until_cancelled():
+    for _ in range(1000 * PATIENCE):
+        check_cancelled()
+        Event().wait(0.001)
+
+
+def test_tasks_run_side_by_side_and_no_thread_outlives_the_pool():
+    barrier, before = Barrier(3, timeout=PATIENCE), set(all_threads())
+
+    def task(item):
+        barrier.wait()
+        return item, get_ident()
+
+    with thread_pool(3) as pool:
+        items, threads = zip(*pool.map(task, range(9)), strict=True)
+    assert items == tuple(range(9)) and len(set(threads)) == 3
+    assert set(all_threads()) <= before
+
+
+@pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
+@pytest.mark.parametrize("caller_fails", [False, True])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_an_error_in_one_thread_ends_the_others(error, caller_fails, is_nested):
+    barrier, caller = Barrier(2, timeout=PATIENCE), current_thread()
+    started, finished = [], []
+
+    def task(item):
+        started.append(item)
+        barrier.wait()
+        if (current_thread() is caller) == caller_fails:
+            raise error("the cause")
+        if is_nested:
+            with thread_pool(4) as inner:
+                inner.map(lambda _: until_cancelled(), range(2))
+        else:
+            until_cancelled()
+        finished.append(item)
+
+    with pytest.raises(error, match="the cause"), thread_pool(2) as pool:
+        pool.map(task, range(10))
+    assert sorted(started) == [0, 1] and not finished
+    check_cancelled()
+
+
+def test_a_task_may_use_its_own_pool():
+    barrier, results = Barrier(2, timeout=PATIENCE), []
+    with thread_pool(2) as pool:
+
+        def task(item):
+            barrier.wait()
+            return pool.map(abs, [item, -item])
+
+        thread = Thread(target=lambda: results.extend(pool.map(task, [1, 2])))
+        thread.start()
+        thread.join(PATIENCE)
+        found = list(results)
+        if thread.is_alive():
+            # Free the threads, so that the test fails rather than hangs.
+            while not (queue := pool._executor._work_queue).empty():
+                queue.get().run()
+    assert found == [[1, 1], [2, 2]]
+
+
+def test_the_last_of_overlapping_pools_restores_the_blas_limit():
+    with threadpool_limits(2):
+        before, first, second = blas_threads(), thread_pool(2), thread_pool(2)
+        first.__enter__()
+        with pytest.raises(ZeroDivisionError), second as pool:
+            first.__exit__(None, None, None)
+            assert blas_threads() == {1}
+            pool.map(lambda item: 1 / item, [1, 0])
+        assert blas_threads() == before
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_a_lone_large_network_uses_no_more_threads_than_n_jobs(n_jobs):
+    with threadpool_limits(4), training_pool(n_jobs, 1, 10**9):
+        assert max(blas_threads()) <= n_jobs
