@@ -1,6 +1,6 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
-BENCHMARKS := speed tabular ablation mnist pruning reading claims search scale methods
+BENCHMARKS := speed raw tabular ablation mnist pruning reading claims search scale
 
 .PHONY: demo test test-oldest test-install lint doc benchmarks clean
 
@@ -10,8 +10,12 @@ demo: .venv-demo/ready
 test: .venv/ready
 	.venv/bin/pytest -q -n auto --maxprocesses 4
 
-# The same tests, on the lowest versions that pyproject.toml allows.
+# The same tests, on the lowest versions that pyproject.toml allows. They compile from an
+# empty cache, with a check of every index that a kernel uses.
+test-oldest: export NUMBA_BOUNDSCHECK = 1
+test-oldest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-oldest/numba-cache
 test-oldest: .venv-oldest/ready
+	rm -rf "$$NUMBA_CACHE_DIR"
 	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4
 
 # The README's example, installed from a wheel and from a git URL.
@@ -26,7 +30,8 @@ lint: .venv/ready
 doc: .venv/ready
 	.venv/bin/sphinx-build -q -W --keep-going doc doc/_build/html
 
-# Rewrites doc/results. It takes about an hour and a half, and needs an idle machine.
+# Rewrites doc/results. It takes hours, and needs an idle machine. Each script also
+# runs single sections, as in `python benchmarks/raw.py errors`.
 benchmarks: .venv-benchmark/ready
 	for name in $(BENCHMARKS); do .venv-benchmark/bin/python benchmarks/$$name.py || exit; done
 
