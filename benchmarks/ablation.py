@@ -1,4 +1,4 @@
-"""What each part of the default recipe is worth on the tabular suite."""
+"""What each part of the default recipe is worth on each suite."""
 
 from contextlib import nullcontext
 from unittest.mock import patch
@@ -6,32 +6,33 @@ from unittest.mock import patch
 import numpy as np
 from common import main, report, spread
 from joblib import Parallel, delayed
+from raw_suite import estimator, names, read
+from scipy.stats import gmean
 from suite import SUITE, evaluate, overall_error
 
-from sksparse_dnn import SparseSemiAutoencoderClassifier, SRSDNNClassifier
+from sksparse_dnn._data.encoders.statistics import KeyEncoder
 
 SEEDS = (0, 1, 2)
-SRS, SEMI = SRSDNNClassifier, SparseSemiAutoencoderClassifier
+SRS, SEMI = "SRS-DNN", "semi-autoencoder"
 #: The parts that no parameter switches off are replaced here.
 PATCHES = {
-    "bins": ("sksparse_dnn._defaults.n_bins", lambda _: 0),
-    "screening": ("sksparse_dnn._supervised_data.initial_log_scales", lambda _: 0),
-    "scales": ("sksparse_dnn._defaults.learns_scales", lambda _: False),
-    "averaging": ("sksparse_dnn._core.fine_tuning._AVERAGED_SHARE", 1e-9),
+    "bins": ("_data.encoders.number_rules.n_bins", lambda *_: 0),
+    "statistics": ("_data.encoding.KeyEncoder.learn", lambda *_: KeyEncoder.none()),
+    "screening": ("_fitting.members.initial_log_scales", lambda *_: 0.0),
+    "scales": ("_fitting.defaults.scale_pressure", lambda *_: None),
+    "averaging": ("_core.training.averaging._SHARE", 1e-9),
 }
 VARIANTS = {
     "SRS-DNN": (SRS, {}),
     "without pre-training": (SRS, {"pretrain_iter": 0}),
     "without τ": (SRS, {"tau_kl": 0, "tau_l1": 0}),
-    "logistic units": (SRS, {"activation": "logistic"}),
-    "SGD for Adam": (SRS, {"solver": "sgd"}),
-    "squared error for log-loss": (SRS, {"loss": "squared_error"}),
     "without weight decay": (SRS, {"alpha": 0}),
     "one network": (SRS, {"n_networks": 1}),
     "without early stopping": (SRS, {"early_stopping": False}),
     "without weight averaging": (SRS, {}, "averaging"),
     "constant learning rate": (SRS, {"learning_rate": "constant"}),
     "without quantile bins": (SRS, {}, "bins"),
+    "without target statistics": (SRS, {}, "statistics"),
     "without screening": (SRS, {}, "screening"),
     "without input scales": (SRS, {}, "scales"),
     "semi-autoencoder": (SEMI, {}),
@@ -40,9 +41,24 @@ VARIANTS = {
 }
 
 
-def _losses(name, seed, kind, params, patched=None):
-    with patch(*PATCHES[patched]) if patched else nullcontext():
-        return evaluate(kind(random_state=seed, **params), name)[:2]
+def _without(part):
+    if part is None:
+        return nullcontext()
+    target, replacement = PATCHES[part]
+    return patch(f"sksparse_dnn.{target}", replacement)
+
+
+def _losses(name, seed, family, params, part=None):
+    with _without(part):
+        return evaluate(estimator(family, True, random_state=seed, **params), name)
+
+
+def _raw_error(name, family, params, part=None):
+    table = read(name)
+    X, y, *test = table.split()
+    with _without(part):
+        model = estimator(family, table.classifies, **params).fit(X, y)
+    return table.error(model, *test)
 
 
 def _change(scores, full):
@@ -52,8 +68,8 @@ def _change(scores, full):
     return "within noise" if abs(change) < 2.78 * noise else f"{change:+.4f}"
 
 
-def parts():
-    """The suite's error over 3 seeds, and the data set where each part helps most."""
+def numeric():
+    """The numeric suite's error over 3 seeds, and where each part helps most."""
 
     def rows():
         for label, variant in VARIANTS.items():
@@ -61,7 +77,7 @@ def parts():
             results = np.transpose(Parallel(-1, batch_size=1)(jobs))
             errors, losses = results.reshape(2, len(SEEDS), -1)
             scores = overall_error(errors), np.exp(np.log(losses).mean(axis=1))
-            if label in ("SRS-DNN", "semi-autoencoder"):
+            if label in (SRS, SEMI):
                 full_errors, full_scores = errors, scores
                 yield f"**{label}**", spread(scores[0], 4), "", "", ""
                 continue
@@ -73,5 +89,23 @@ def parts():
     report("ablation", header, rows())
 
 
+def raw():
+    """The raw suite's error over the full recipe's; first folds, and one seed."""
+
+    def rows():
+        for label, variant in VARIANTS.items():
+            jobs = [delayed(_raw_error)(name, *variant) for name in names()]
+            errors = np.array(Parallel(-1, batch_size=1)(jobs))
+            if label in (SRS, SEMI):
+                full = errors
+                yield f"**{label}**", "", ""
+                continue
+            ratios = errors / full
+            worst = f"{names()[ratios.argmax()]}, {ratios.max():.2f}"
+            yield label, f"{gmean(ratios):.3f}", worst
+
+    report("raw_ablation", ["recipe", "error", "largest loss"], rows())
+
+
 if __name__ == "__main__":
-    main(parts)
+    main(numeric, raw)

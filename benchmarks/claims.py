@@ -8,13 +8,20 @@ from common import load, main, mnist, report, spread, timed
 from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.datasets import load_digits
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import (
+    BaggingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import (
     GroupShuffleSplit,
     StratifiedKFold,
     StratifiedShuffleSplit,
 )
-from suite import PEERS
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from sksparse_dnn import (
     SparseSemiAutoencoderClassifier,
@@ -177,13 +184,14 @@ def _split_score(model, X, y, groups, train, test):
 def stand_ins():
     """Accuracy in % over 20 splits of 70:30, by subject for the eye tracking."""
     models = {
-        name: model for name, model in PEERS.items() if name not in ("SVC", "k-NN")
+        "logistic regression": make_pipeline(StandardScaler(), LogisticRegression()),
+        "MLPClassifier": make_pipeline(StandardScaler(), MLPClassifier(random_state=0)),
+        "random forest": RandomForestClassifier(random_state=0),
+        "HistGradientBoosting": HistGradientBoostingClassifier(random_state=0),
+        "bagging": BaggingClassifier(n_estimators=100, random_state=0),
+        "SRS-DNN": SRSDNNClassifier(random_state=0),
+        "semi-autoencoder": SEMI(random_state=0),
     }
-    models["bagging"] = BaggingClassifier(n_estimators=100, random_state=0)
-    models["SRS-DNN"], models["semi-autoencoder"] = (
-        SRSDNNClassifier(random_state=0),
-        SEMI(random_state=0),
-    )
     eye = load("eye_krajbich2010", "X", "y", "groups")
     problems = [
         (eye, GroupShuffleSplit),

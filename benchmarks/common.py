@@ -6,6 +6,7 @@ import sys
 import time
 import tracemalloc
 import warnings
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("SKSPARSE_DNN_DATA", ROOT.parent / "shared" / "data"))
+RAW = DATA.parent / "raw"
 RESULTS = ROOT / "doc" / "results"
 
 # The peers run with their defaults, or for a fixed number of epochs, on purpose.
@@ -65,10 +67,15 @@ def spread(values, digits=2):
     return f"{np.mean(values):.{digits}f} ± {np.std(values, ddof=1):.{digits}f}"
 
 
+def factors(*ratios):
+    """Format some ratios."""
+    return [f"{ratio:.2f}×" for ratio in ratios]
+
+
 def report(name, header, rows):
     """Print a table row by row, and save it for the manual."""
     lines = []
-    for row in _chain(header, rows):
+    for row in chain([header], rows):
         print(" | ".join(map(str, row)), flush=True)
         lines.append("   " + ", ".join(f'"{cell}"' for cell in row))
     RESULTS.mkdir(exist_ok=True)
@@ -79,11 +86,6 @@ def report(name, header, rows):
         f"{platform.python_version()}, scikit-learn {sklearn.__version__} and NumPy "
         f"{np.__version__}.\n"
     )
-
-
-def _chain(header, rows):
-    yield header
-    yield from rows
 
 
 def main(*sections):

@@ -2,16 +2,17 @@
 
 import pickle
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from common import main, mnist, race, report
+from common import factors, main, mnist, race, report
 from joblib import Parallel, delayed
-from suite import SUITE, evaluate_all, overall_error
+from suite import GENES, SUITE, evaluate_all, overall_error
 from threadpoolctl import threadpool_limits
 
 from sksparse_dnn import SRSDNNClassifier
-from sksparse_dnn._core.architecture import Architecture
+from sksparse_dnn._core.training.pruning import count_of
 
 SHARES = (0.9, 0.95, 0.98)
 
@@ -28,13 +29,14 @@ def _cut(model, share):
     The estimators only prune gradually, so this baseline edits the fitted state.
     """
     model = deepcopy(model)
-    state = model._model["state"]
-    n_weights = Architecture(**model._model["architecture"]).n_hidden_weights
-    sizes = np.abs(state["parameters"][:, :n_weights])
-    state["mask"] = (sizes > np.quantile(sizes, share)).astype(np.float32)
-    for name in ("parameters", "first_moment", "second_moment"):
-        state[name][:, :n_weights] *= state["mask"]
-    model._model["weight_sparsity"] = share
+    (member,), sections = model._model.members, model._model.architecture.sections
+    state = member.state.copy()
+    sizes = np.abs(state.parameters[: sections.hidden_weights])
+    mask = sizes.argsort().argsort() >= count_of(share, len(sizes))
+    for values in (state.parameters, state.first_moment, state.second_moment):
+        values[: len(mask)] *= mask
+    members = [member._replace(state=state._replace(mask=mask))]
+    model._commit(replace(model._model, members=members))
     return model.set_params(weight_sparsity=share, warm_start=True)
 
 
@@ -71,7 +73,7 @@ def tables():
     shares = (0.0, 0.9, 0.98)
     models = [SRSDNNClassifier(weight_sparsity=s, random_state=0) for s in shares]
     errors = evaluate_all(models, SUITE)[:, :, 0]
-    genes = [SUITE.index(name) for name in ("colon", "leukemia", "prostate_ge")]
+    genes = [SUITE.index(name) for name in GENES]
     rows = (
         [f"{share:.0%}", f"{overall_error(e):.3f}", f"{overall_error(e[genes]):.3f}"]
         for share, e in zip(shares, errors, strict=True)
@@ -81,32 +83,29 @@ def tables():
 
 def savings():
     """Against the dense 784-300-100-10: predict on 60,000 rows, and the pickle."""
-    X, y, *_ = mnist()
-    X64 = X.astype(np.float64)
+    digits, y, *_ = mnist()
+    # A pruned network needn't read a blank border, so one set of images has none.
+    background = np.random.default_rng(0).random(digits.shape, np.float32) / 2
+    images = {"MNIST": digits, "on a noisy background": np.maximum(digits, background)}
 
     def rows():
-        for preprocessing in (None, "auto"):
-            dense, *pruned = models = [
-                network(
-                    weight_sparsity=share, max_iter=3, preprocessing=preprocessing
-                ).fit(X[::6], y[::6])
+        for name, X in images.items():
+            models = [
+                network(weight_sparsity=share, max_iter=3).fit(X[::6], y[::6])
                 for share in (0.0, *SHARES)
             ]
-            ratios = []
-            for data, n_threads in [(X, 1), (X64, 1), (X, None)]:
+            costs = []
+            for n_threads in (1, None):
                 with threadpool_limits(n_threads):
-                    times = race(*(partial(m.predict, data) for m in models), rounds=2)
-                ratios.append(times[0] / times[1:])
-            ratios.append(
-                [len(pickle.dumps(dense)) / len(pickle.dumps(m)) for m in pruned]
+                    costs.append(race(*(partial(m.predict, X) for m in models)))
+            dense, *pruned = np.transpose(
+                [*costs, [len(pickle.dumps(m)) for m in models]]
             )
-            for share, row in zip(SHARES, np.transpose(ratios), strict=True):
-                yield preprocessing, f"{share:.0%}", *map("{:.1f}×".format, row)
+            for share, cost in zip(SHARES, pruned, strict=True):
+                yield name, f"{share:.0%}", *factors(*(dense / cost))
 
-    header = ["preprocessing", "zeros", "float32, 1 thread", "float64, 1 thread"]
-    report(
-        "pruning_savings", [*header, "float32, all threads", "smaller pickle"], rows()
-    )
+    header = ["images", "zeros", "faster, 1 thread", "faster, all threads"]
+    report("pruning_savings", [*header, "smaller pickle"], rows())
 
 
 if __name__ == "__main__":

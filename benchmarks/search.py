@@ -3,8 +3,8 @@
 from functools import partial
 
 import numpy as np
-from common import main, mnist, race, report
-from sklearn.datasets import load_digits, make_classification
+from common import factors, main, race, report
+from sklearn.datasets import make_classification
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.preprocessing import scale
@@ -39,44 +39,24 @@ def _one_network(hidden, batch_size, max_iter, pretrain_iter):
 
 
 def sweeps():
-    """How many times faster the search is."""
-    small = make_classification(1000, 30, n_informative=10, random_state=0)
-    small = scale(small[0]).astype(np.float32), small[1]
-    X, y = load_digits(return_X_y=True)
-    digits = (X / 16).astype(np.float32), y
-    X, y, *_ = mnist()
-    large = X[::24], y[::24]
-    cases = [
-        ("1,000 rows, 32-16, batch 32", small, _one_network((32, 16), 32, 30, 5)),
-        ("1,000 rows, 32-16, batch 200", small, _one_network((32, 16), 200, 30, 5)),
-        ("digits, 100-50, batch 32", digits, _one_network((100, 50), 32, 20, 5)),
-        ("digits, 100-50, batch 200", digits, _one_network((100, 50), 200, 20, 5)),
-        (
-            "1,000 rows, 32-16, other defaults",
-            small,
-            [SRSDNNClassifier((32, 16), random_state=0)],
-        ),
-        (
-            "400 rows, all defaults",
-            [part[:400] for part in small],
-            [SRSDNNClassifier(random_state=0)],
-        ),
-        ("2,500 MNIST rows, 500-200", large, _one_network((500, 200), 128, 1, 1)[:1]),
-    ]
-    # Start the workers, so that no search pays for that.
-    _search(SparsitySearchCV, cases[1][2][0], {"rho": [0.1]}, *small)()
+    """How many times faster the search is; 1,000 × 30, with 32-16 hidden units."""
+    X, y = make_classification(1000, 30, n_informative=10, random_state=0)
+    X = scale(X).astype(np.float32)
 
-    def rows():
-        for name, data, (ours, *peers) in cases:
-            searches = [
-                _search(k, ours, GRID, *data) for k in (SparsitySearchCV, GridSearchCV)
-            ]
-            searches += [_search(GridSearchCV, peer, MLP_GRID, *data) for peer in peers]
-            own, *others = race(*searches, rounds=1)
-            yield name, *(f"{t / own:.1f}×" for t in others), *[""] * (not peers)
+    def row(batch_size):
+        ours, peer = _one_network((32, 16), batch_size, 30, 5)
+        kinds = SparsitySearchCV, GridSearchCV
+        # Start the workers and load the kernels, so that no search pays for that.
+        for kind in kinds:
+            _search(kind, ours, {"rho": [0.1]}, X, y)()
+        searches = [_search(kind, ours, GRID, X, y) for kind in kinds]
+        own, *others = race(
+            *searches, _search(GridSearchCV, peer, MLP_GRID, X, y), rounds=1
+        )
+        return batch_size, *factors(*(others / own))
 
-    header = ["problem", "GridSearchCV, same estimator", "GridSearchCV, MLPClassifier"]
-    report("search", header, rows())
+    header = ["batch", "GridSearchCV, same estimator", "GridSearchCV, MLPClassifier"]
+    report("search", header, map(row, (32, 200)))
 
 
 if __name__ == "__main__":

@@ -1,21 +1,33 @@
 """Speed on the same work as the peers: architecture, batch size and epochs."""
 
+import os
+import subprocess
+import sys
+import tempfile
 from functools import partial
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import torch
-from common import main, race, report
+from common import factors, load, main, mnist, race, report, timed
+from raw_suite import read
+from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.neural_network import BernoulliRBM, MLPClassifier
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
 
-#: Each network's widths, with its rows and epochs.
+CONTAINERS = {
+    "array": np.asarray,
+    "DataFrame": lambda X: pd.DataFrame(X).add_prefix("x"),
+    "CSR": sparse.csr_array,
+}
+#: Each network's widths, with its rows, its epochs and the batch sizes to try.
 NETWORKS = [
-    ((30, 32, 16, 2), 4096, 20),
-    ((54, 128, 64, 7), 8192, 8),
-    ((784, 500, 200, 10), 8192, 3),
+    ((30, 32, 16, 2), 4096, 20, (32, 256)),
+    ((54, 128, 64, 7), 8192, 8, (32, 128, 512)),
+    ((784, 500, 200, 10), 8192, 2, (32, 128, 512)),
 ]
 
 
@@ -26,11 +38,10 @@ def problem(widths, n_rows):
     return (X / X.std(axis=0)).astype(np.float32), y
 
 
-def ours(widths, batch_size, n_epochs, activation="relu"):
+def ours(widths, batch_size, n_epochs):
     """One network with the sparsity penalties on, and nothing that the peers lack."""
     return SRSDNNClassifier(
         widths[1:-1],
-        activation=activation,
         batch_size=batch_size,
         max_iter=n_epochs,
         learning_rate_init=1e-3,
@@ -43,10 +54,9 @@ def ours(widths, batch_size, n_epochs, activation="relu"):
     )
 
 
-def mlp(widths, batch_size, n_epochs, activation="relu"):
+def mlp(widths, batch_size, n_epochs):
     return MLPClassifier(
         widths[1:-1],
-        activation=activation,
         batch_size=batch_size,
         max_iter=n_epochs,
         n_iter_no_change=n_epochs,
@@ -54,13 +64,16 @@ def mlp(widths, batch_size, n_epochs, activation="relu"):
     )
 
 
-def torch_loop(widths, batch_size, n_epochs, activation, X, y):
+def torch_loop(widths, batch_size, n_epochs, X, y):
     """Fused Adam, no DataLoader, and no sparsity penalty to compute."""
-    unit = {"relu": torch.nn.ReLU, "logistic": torch.nn.Sigmoid}[activation]
-    layers = [m for pair in pairwise(widths) for m in (torch.nn.Linear(*pair), unit())]
+    layers = [
+        m
+        for pair in pairwise(widths)
+        for m in (torch.nn.Linear(*pair), torch.nn.ReLU())
+    ]
     network = torch.nn.Sequential(*layers[:-1])
     optimizer = torch.optim.Adam(network.parameters(), fused=True)
-    X, y = torch.from_numpy(X), torch.from_numpy(y)
+    X, y = torch.from_numpy(X), torch.from_numpy(y).long()
     for _ in range(n_epochs):
         for rows in torch.randperm(len(y)).split(batch_size):
             optimizer.zero_grad()
@@ -69,63 +82,51 @@ def torch_loop(widths, batch_size, n_epochs, activation, X, y):
             optimizer.step()
 
 
-def bare_products(widths, batch_size, n_steps):
-    weights = [np.full(pair, 0.01, np.float32) for pair in pairwise(widths)]
-    gradients = [w.copy() for w in weights]
-    values = [np.ones((batch_size, width), np.float32) for width in widths]
-    outputs = [v.copy() for v in values]
-    for _ in range(n_steps):
-        for layer, w in enumerate(weights):
-            np.matmul(values[layer], w, out=outputs[layer + 1])
-            np.matmul(values[layer].T, values[layer + 1], out=gradients[layer])
-            if layer:
-                np.matmul(values[layer + 1], w.T, out=outputs[layer])
-
-
 def _name(widths):
     return "-".join(map(str, widths))
 
 
 def fine_tuning():
-    """How many times faster a whole fit is than each peer's."""
+    """How many times faster a whole fit is than each peer's, in float32."""
 
     def rows():
-        for widths, n_rows, n_epochs in NETWORKS:
+        for widths, n_rows, n_epochs, batch_sizes in NETWORKS:
             X, y = problem(widths, n_rows)
-            X64 = X.astype(np.float64)
-            settings = [(32, "relu"), (128, "relu"), (512, "relu"), (128, "logistic")]
-            for batch_size, activation in settings:
-                work = (widths, batch_size, n_epochs, activation)
-                own, own64, peer, peer64, loop, bare = race(
+            for batch_size in batch_sizes:
+                work = widths, batch_size, n_epochs
+                own, *peers = race(
                     partial(ours(*work).fit, X, y),
-                    partial(ours(*work).fit, X64, y),
                     partial(mlp(*work).fit, X, y),
-                    partial(mlp(*work).fit, X64, y),
                     partial(torch_loop, *work, X, y),
-                    partial(bare_products, *work[:2], n_epochs * n_rows // batch_size),
-                    rounds=4,
                 )
-                ratios = peer / own, peer64 / own64, loop / own, own / bare
-                yield (
-                    _name(widths),
-                    activation,
-                    batch_size,
-                    *map("{:.2f}×".format, ratios),
-                )
+                yield _name(widths), batch_size, *factors(*(peers / own))
 
-    header = ["network", "units", "batch", "MLPClassifier float32"]
-    header += ["MLPClassifier float64", "PyTorch", "our time / bare products"]
-    report("fine_tuning", header, rows())
+    report("fine_tuning", ["network", "batch", "MLPClassifier", "PyTorch"], rows())
+
+
+def silent_units():
+    """How many times faster 2 epochs on MNIST are with the default penalties."""
+    (X, y, *_), work = mnist(), ((784, 500, 200, 10), 128, 2)
+    own, *others = race(
+        partial(ours(*work).fit, X, y),
+        partial(ours(*work).set_params(tau_kl=0, tau_l1=0).fit, X, y),
+        partial(mlp(*work).fit, X, y),
+        partial(torch_loop, *work, X, y),
+        rounds=2,
+    )
+    header = ["network", "batch", "our own τ = 0", "MLPClassifier", "PyTorch"]
+    report(
+        "silent_units", header, [[_name(work[0]), work[1], *factors(*(others / own))]]
+    )
 
 
 def rbm():
-    """How many times faster a fit is than BernoulliRBM's, with penalties on."""
+    """How many times faster a float32 fit is than BernoulliRBM's, with penalties on."""
 
     def rows():
         rng = np.random.default_rng(0)
         for n_visible, n_hidden, n_epochs in [(64, 100, 10), (784, 256, 2)]:
             X = (rng.random((5120, n_visible)) < 0.2).astype(np.float32)
-            X64 = X.astype(np.float64)
             for batch_size in (10, 64, 256):
                 same = {"batch_size": batch_size, "random_state": 0}
                 peer = BernoulliRBM(n_hidden, n_iter=n_epochs, **same)
@@ -135,50 +136,93 @@ def rbm():
                 sgd = SparseRBMTransformer(**adam.get_params()).set_params(
                     solver="sgd", momentum=0.0, learning_rate_init=0.1, persistent=True
                 )
-                fits = [
-                    partial(model.fit, data)
-                    for model in (peer, sgd, adam)
-                    for data in (X, X64)
-                ]
-                times = race(*fits, rounds=4).reshape(3, 2)
-                ratios = (times[0] / times[1:]).ravel()
-                yield (
-                    f"{n_visible}-{n_hidden}",
-                    batch_size,
-                    *map("{:.2f}×".format, ratios),
-                )
+                times = race(*(partial(model.fit, X) for model in (peer, sgd, adam)))
+                ratios = times[0] / times[1:]
+                yield _name((n_visible, n_hidden)), batch_size, *factors(*ratios)
 
-    header = ["machine", "batch", "SGD float32", "SGD float64"]
-    report("rbm_speed", [*header, "Adam float32", "Adam float64"], rows())
+    report("rbm_speed", ["machine", "batch", "SGD", "Adam"], rows())
 
 
-def prediction():
-    """How many times faster predict is than MLPClassifier's."""
-
-    def rows():
-        for widths, _, _ in NETWORKS:
-            X, y = problem(widths, 2000)
-            ratios = []
-            for n_rows, n_calls in [(1, 1000), (100_000, 1)]:
-                for dtype in (np.float32, np.float64):
-                    new = np.resize(X.astype(dtype), (n_rows, widths[0]))
-                    models = [
-                        m(widths, 200, 2).fit(X.astype(dtype), y) for m in (ours, mlp)
-                    ]
-                    own, peer = race(
-                        *(partial(_predict, m, new, n_calls) for m in models)
-                    )
-                    ratios.append(f"{peer / own:.2f}×")
-            yield _name(widths), *ratios
-
-    header = ["network", "1 row, float32", "1 row, float64"]
-    report("prediction", [*header, "100,000, float32", "100,000, float64"], rows())
-
-
-def _predict(model, X, n_calls):
+def _repeat(n_calls, function, *args):
     for _ in range(n_calls):
-        model.predict(X)
+        function(*args)
+
+
+def calls():
+    """How many times faster than MLPClassifier's each call is, on pendigits."""
+    values, labels = load("pendigits")
+    values = (values / values.max()).astype(np.float32)
+    same = {"hidden_layer_sizes": (128, 64), "batch_size": 200, "max_iter": 2}
+    equal = SRSDNNClassifier(n_networks=1, **same), MLPClassifier(**same)
+    defaults = SRSDNNClassifier(random_state=0), MLPClassifier(random_state=0)
+    cases = [
+        ("fit, defaults", defaults, 200, 1),
+        ("partial_fit, equal widths", equal, 200, 50),
+        ("predict, equal widths", equal, 1, 200),
+        ("predict, equal widths", equal, 200, 100),
+        ("predict, equal widths", equal, 10_000, 5),
+    ]
+
+    def ratio(container, label, models, n_rows, n_calls):
+        method, X = label.split(",")[0], container(values[:n_rows])
+        arguments = [X] if method == "predict" else [X, labels[:n_rows]]
+        models = [
+            m.fit(container(values[:2000]), labels[:2000]) if m in equal else m
+            for m in models
+        ]
+        own, peer = race(
+            *(partial(_repeat, n_calls, getattr(m, method), *arguments) for m in models)
+        )
+        return peer / own
+
+    rows = (
+        [
+            case[0],
+            f"{case[2]:,}",
+            *factors(*(ratio(c, *case) for c in CONTAINERS.values())),
+        ]
+        for case in cases
+    )
+    report("calls", ["call", "rows", *CONTAINERS], rows)
+
+
+def threads():
+    """How many times faster a default fit is on two threads than on one."""
+
+    def row(name):
+        table = read(name)
+        X, y, *_ = table.split()
+        models = [SRSDNNClassifier(n_jobs=n, random_state=0) for n in (1, 2)]
+        one, two = race(*(partial(model.fit, X, y) for model in models), rounds=2)
+        return name, *factors(one / two)
+
+    report("threads", ["table", "faster"], map(row, ["telco_churn", "electricity"]))
+
+
+def start_up():
+    """The seconds that a new process takes to import, fit 200 rows and predict."""
+
+    def run(cache, module, name):
+        script = (
+            "from sklearn.datasets import load_digits\n"
+            f"from {module} import {name}\n"
+            "X, y = load_digits(return_X_y=True)\n"
+            f"{name}().fit(X[:200], y[:200]).predict(X)"
+        )
+        command = [sys.executable, "-W", "ignore", "-c", script]
+        subprocess.run(command, env=os.environ | {"NUMBA_CACHE_DIR": cache}, check=True)
+
+    with tempfile.TemporaryDirectory() as cache:
+        own = partial(run, cache, "sksparse_dnn", "SRSDNNClassifier")
+        other = partial(run, cache, "sklearn.neural_network", "MLPClassifier")
+        first, (later, peer) = timed(own)[1], race(own, other)
+    rows = [
+        ["compiling, in the first process", f"{first - later:.1f}"],
+        ["a later process", f"{later:.1f}"],
+        ["a process with MLPClassifier", f"{peer:.1f}"],
+    ]
+    report("start_up", ["work", "seconds"], rows)
 
 
 if __name__ == "__main__":
-    main(fine_tuning, rbm, prediction)
+    main(fine_tuning, silent_units, rbm, calls, threads, start_up)
