@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksparse_dnn._core.compiling import entry_point
-from sksparse_dnn._core.products import multiply, multiply_sparse
+from sksparse_dnn._core.products import multiply, multiply_by_density
 
 SIZES = st.integers(0, 6)
 
@@ -46,17 +46,17 @@ def test_shapes_that_do_not_match_are_refused():
         multiply_corners(a, b, out, (2, 3, 2), False, False, 0.0)
 
 
-compiled_sparse = entry_point(multiply_sparse)
+compiled_sparse = entry_point(multiply_by_density)
 
 
-@given(st.integers(1, 13), st.floats(0, 1), st.sampled_from([0.0, 1.0]))
-def test_skipping_zeros_gives_the_same_product(k, share, density):
+@given(st.integers(1, 13), st.integers(0, 200), st.floats(0, 1), st.booleans())
+def test_skipping_zeros_gives_the_same_product(k, width, share, skips):
     rng = np.random.default_rng(k)
     a = rng.normal(size=(5, k)) * (rng.random((5, k)) < share)
     a[0, 0] = np.nan
-    b, out = rng.normal(size=(k, 70)), np.full((6, 70), 7.0)
-    scratch = np.empty(k + 1, np.int32), np.empty(k + 1)
-    compiled_sparse(a, b, 3, out, (5, 65), density, scratch)
-    assert_allclose(out[:5, 5:65], a @ b[:, 3:63], atol=1e-12)
-    out[:5, 5:65] = 7
+    b, out = rng.normal(size=(k, width + 3)), np.full((6, width + 9), 7.0)
+    scratch, n_threads = (np.empty(k, np.int32), np.empty(k)), 0 if skips else 99
+    compiled_sparse(a, b, 3, out, (5, 5 + width), share, n_threads, scratch)
+    assert_allclose(out[:5, 5:-4], a @ b[:, 3:], atol=1e-12)
+    out[:5, 5:-4] = 7
     assert_array_equal(out, 7)

@@ -26,10 +26,17 @@ def columns():
     return (flag, bins, category), block, y
 
 
+def source_of(block, y):
+    # Rows this wide are read in several blocks.
+    source = Source(None, len(y), 20_000)
+    source.whole = block, Targets.of(y)
+    return source
+
+
 @pytest.mark.parametrize("n_rows", [200, 150])
 def test_screening_is_a_chi_squared_test_on_the_given_rows(n_rows):
     values, block, y = columns()
-    found = chi_squared(INPUTS, block, np.arange(n_rows), Targets.of(y[:n_rows]), 3)
+    found = chi_squared(INPUTS, source_of(block, y), np.arange(n_rows), 3)
     tests = [chi2_contingency(crosstab(v[:n_rows], y[:n_rows]).count) for v in values]
     assert_allclose(found[0], [test.statistic for test in tests], rtol=1e-3)
     assert_array_equal(found[1], [test.dof for test in tests])
@@ -37,9 +44,7 @@ def test_screening_is_a_chi_squared_test_on_the_given_rows(n_rows):
 
 def test_a_number_is_tested_against_values_by_their_correlation():
     (flag, *_), block, y = columns()
-    statistics, _ = chi_squared(
-        INPUTS, block, np.arange(200), Targets.of(y[:, None]), 1
-    )
+    statistics, _ = chi_squared(INPUTS, source_of(block, y[:, None]), np.arange(200), 1)
     assert statistics[0] == pytest.approx(200 * pearsonr(flag, y)[0] ** 2, rel=1e-3)
 
 
@@ -48,8 +53,7 @@ def test_a_network_is_screened_on_its_own_rows():
     y[:100] = flag[:100]
 
     def scales(y):
-        source = Source(lambda _: (block, Targets.of(y)), 200, 3).cached()
-        return initial_log_scales(INPUTS, source, np.arange(150), 3)
+        return initial_log_scales(INPUTS, source_of(block, y), np.arange(150), 3)
 
     assert scales(y).argmax() == 0
     assert_array_equal(scales(np.append(y[:150], np.full(50, 2))), scales(y))

@@ -121,11 +121,19 @@ def penalty_of(a, activation, penalty, weights):
     return penalty.kl * weights.mean() * kl + penalty.l1 * l1
 
 
-def evaluate(objective, architecture, flat, block, targets, batches=(ROWS,), mean=None):
+def evaluate(
+    objective,
+    architecture,
+    flat,
+    block,
+    targets,
+    batches=(ROWS,),
+    mean=None,
+    n_threads=1,
+):
     """Return the loss and the gradient of the last batch."""
     network = Network.of(architecture, flat)
-    work = Workspace.of(network, N_ROWS, objective.dropout)
-    work.backward.densities[:] = objective.n_threads
+    work = Workspace.of(network, N_ROWS, objective.dropout, n_threads)
     for rows in batches:
         unknown = np.full(architecture.unit_starts[-2], UNKNOWN)
         activity = unknown if mean is None else mean
@@ -267,9 +275,10 @@ def problem(rows, widths, activation="relu", penalty=PENALTIES[0], **layout):
 @pytest.mark.parametrize("concatenate", [False, True])
 def test_skipping_silent_units_gives_the_dense_gradient(concatenate):
     rows = dense_rows(np.random.default_rng(0), 70)
-    objective, *rest = problem(rows, (90, 61, 3), concatenate=concatenate)
-    # The threads multiply the density, so with none every product skips zeros.
-    skipped, full = (evaluate(objective._replace(n_threads=n), *rest) for n in (0, 99))
+    arguments = problem(rows, (107, 61, 3), concatenate=concatenate)
+    # If BLAS has no thread every product skips zeros, and if it has many, none does.
+    skipped, full = (evaluate(*arguments, n_threads=n) for n in (0, 99))
+    assert skipped[0] == pytest.approx(full[0], rel=1e-12)
     assert_allclose(skipped[1], full[1], atol=1e-14)
     assert (skipped[1] != full[1]).any(), "The two sum in different orders."
 
