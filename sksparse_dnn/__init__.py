@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from . import datasets, inspection, metrics
+from . import datasets, export, inspection, metrics
 from ._estimators.rbm import SparseRBMTransformer
 from ._estimators.semi_autoencoder import (
     SparseSemiAutoencoderClassifier,
@@ -23,6 +23,7 @@ __all__ = [
     "SparsitySearchCV",
     "__version__",
     "datasets",
+    "export",
     "inspection",
     "metrics",
 ]

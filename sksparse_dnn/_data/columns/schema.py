@@ -142,6 +142,11 @@ class Schema:
             kinds[column] = reader.kind
         return kinds
 
+    @property
+    def column_labels(self) -> Array | None:
+        """The labels of a frame's columns, whether or not they are strings."""
+        return self._header.labels if self.feature_names is None else self.feature_names
+
     def categorical_columns(self, categorical_features: Any) -> list[int]:
         """Return the columns that names, positions or a mask stand for."""
         return self._header.positions(categorical_features)

@@ -24,7 +24,7 @@ _MIN_CATEGORIES = 12
 _MAX_OUTPUTS = 8
 #: There are statistics of at most this many pairs.
 _MAX_PAIRS = 36
-_CODE_BITS = 26
+CODE_BITS = 26
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ def _values(codes: Array, keys: Array, first: int) -> Array:
     """Return one number for each row and key, or -1 if it has an unseen category."""
     left, right = (codes.take(side, axis=1).astype(np.int64) for side in keys.T)
     numbers = first + np.arange(len(keys))
-    values = (numbers << _CODE_BITS | left - MISSING) << _CODE_BITS | right - MISSING
+    values = (numbers << CODE_BITS | left - MISSING) << CODE_BITS | right - MISSING
     return np.where((left == OTHER) | (right == OTHER), -1, values)
 
 

@@ -1,0 +1,113 @@
+"""The estimators as steps of a graph that skl2onnx builds."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from onnx import helper, numpy_helper
+from skl2onnx import update_registered_converter
+from skl2onnx.common.data_types import Int64TensorType, StringTensorType
+from sklearn.base import ClassifierMixin, is_classifier
+
+from .._data.columns import Schema
+from ._graph import class_labels, outputs_of
+from ._inputs import dtype_of
+from ._readers import Columns
+from ._tensors import DOUBLE, TEXT, Tensor, placeholder
+from ._writer import ML_DOMAIN, OPSETS, Writer
+
+#: Before this version, some operators took their axes in another way.
+_OLDEST_OPSET = 13
+_CLASSIFIER_OPTIONS = {
+    "zipmap": [True, False, "columns"],
+    "output_class_labels": [False, True],
+    "nocl": [False],
+}
+
+
+def register(kind: type) -> None:
+    """Tell skl2onnx how to convert the estimators of a class."""
+    options = _CLASSIFIER_OPTIONS if issubclass(kind, ClassifierMixin) else None
+    alias = f"SksparseDnn{kind.__name__}"
+    update_registered_converter(
+        kind, alias, _declare_outputs, _convert, options=options
+    )
+
+
+def _declare_outputs(operator: Any) -> None:
+    """Set the outputs' types. As in skl2onnx, a regressor's is always a matrix."""
+    estimator, last = operator.raw_operator, operator.outputs[-1]
+    n_rows = operator.inputs[0].get_first_dimension()
+    width = getattr(estimator, "n_outputs_", None) or len(estimator.components_)
+    last.type.shape = [n_rows, width]
+    if is_classifier(estimator):
+        is_text = class_labels(estimator.classes_).dtype == TEXT
+        is_multilabel = estimator._fitted_model().outputs.label_dtype is not None
+        kind = StringTensorType if is_text else Int64TensorType
+        operator.outputs[0].type = kind([n_rows, width] if is_multilabel else [n_rows])
+
+
+def _convert(scope: Any, operator: Any, container: Any) -> None:
+    if container.target_opset < _OLDEST_OPSET:
+        raise ValueError(
+            f"sksparse_dnn needs a target_opset of {_OLDEST_OPSET} or more."
+        )
+    model = operator.raw_operator._fitted_model()
+    outputs = outputs_of(model, _columns(model.encoding.schema, operator.inputs))
+    writer = Writer(partial(scope.get_unique_variable_name, "sksparse_dnn"))
+    for variable, output in zip(operator.outputs, outputs, strict=True):
+        tensor = output.tensor.reshape(-1, *variable.type.shape[1:])
+        writer.write_as(tensor.astype(_dtype(variable)), variable.full_name)
+    for proto in writer.initializers:
+        values = numpy_helper.to_array(proto).ravel()
+        container.add_initializer(proto.name, proto.data_type, proto.dims, values)
+    for node in writer.nodes:
+        container.add_node(
+            node.op_type,
+            list(node.input),
+            list(node.output),
+            op_domain=node.domain,
+            op_version=OPSETS[ML_DOMAIN] if node.domain else None,
+            name=scope.get_unique_operator_name(node.op_type),
+            **{each.name: helper.get_attribute_value(each) for each in node.attribute},
+        )
+
+
+def _dtype(variable: Any) -> np.dtype[Any]:
+    kind = variable.type.to_onnx_type().tensor_type.elem_type
+    return helper.tensor_dtype_to_np_dtype(kind)
+
+
+def _columns(schema: Schema, variables: list[Any]) -> Columns:
+    """Return the columns of X, given matrices that hold them side by side."""
+    widths = [(*variable.type.shape, 1)[1] for variable in variables]
+    if widths == [None]:
+        widths = [schema.n_columns]
+    if None in widths or sum(widths) != schema.n_columns:
+        raise ValueError(
+            f"The estimator was fitted on {schema.n_columns} columns, but its inputs "
+            f"have the widths {widths}."
+        )
+    given = [variable.raw_name for variable in variables]
+    fitted = [] if schema.feature_names is None else schema.feature_names.tolist()
+    if given != fitted and set(given) == set(fitted):
+        raise ValueError("The columns must be in the order of those in fit.")
+    matrices = [
+        placeholder(variable.full_name, _dtype(variable)).reshape(-1, width)
+        for variable, width in zip(variables, widths, strict=True)
+    ]
+    if len(matrices) == 1 and TEXT not in map(dtype_of, schema.readers.values()):
+        return matrices[0].astype(DOUBLE)
+    columns = [
+        matrix.take(position, axis=1)
+        for matrix, width in zip(matrices, widths, strict=True)
+        for position in range(width)
+    ]
+    return [_cast(schema, *pair) for pair in enumerate(columns)]
+
+
+def _cast(schema: Schema, column: int, values: Tensor) -> Tensor:
+    dtype = dtype_of(schema.readers.get(column))
+    if dtype == TEXT != values.dtype:
+        raise TypeError(f"Column {column} holds text, so it needs a StringTensorType.")
+    return values.astype(dtype)
