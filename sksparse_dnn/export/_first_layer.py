@@ -1,6 +1,7 @@
 """The encoders as graphs, joined with the weights that read their inputs.
 
 The weights of all networks lie side by side, so each step is one node for them all.
+Bins and statistics whose weights are all pruned are left out.
 """
 
 from typing import NamedTuple
@@ -10,7 +11,7 @@ import numpy as np
 from .._core.arrays import Array
 from .._core.equations.encoding import Bins, Scaling
 from .._data.columns import MISSING
-from .._data.encoders.statistics import CODE_BITS, KeyEncoder
+from .._data.encoders.statistics import CODE_BITS
 from .._data.encoding import Encoding
 from ._tensors import (
     DOUBLE,
@@ -54,8 +55,8 @@ def weighted_inputs(
             if len(numbers.flagged):
                 flags = is_missing.take(numbers.flagged, axis=1).astype(FLOAT)
                 total += flags @ lookups[encoding.flag_lookups[: len(numbers.flagged)]]
-            if len(rises):
-                total += _weighted_bins(numbers.bins, z, rises)
+            if rises.any():
+                total += _weighted_bins(z, *_without_unread(numbers.bins, rises))
     if rows.codes is not None:
         total += _weighted_categories(encoding.category_lookups, rows.codes, lookups)
     return total
@@ -72,7 +73,20 @@ def _squash(z: Tensor, limit: float) -> Tensor:
     return z if np.isinf(limit) else z / (z * z / limit**2 + 1).apply("Sqrt")
 
 
-def _weighted_bins(bins: Bins, z: Tensor, rises: Array) -> Tensor:
+def _without_unread(bins: Bins, rises: Array) -> tuple[Bins, Array]:
+    n_bins = np.diff(bins.starts)
+    is_read = np.logical_or.reduceat(rises.any(axis=1), bins.starts[:-1])
+    is_kept = np.repeat(is_read, n_bins + 1)
+    kept = bins._replace(
+        fields=bins.fields[is_read],
+        starts=np.append(0, np.cumsum(n_bins[is_read])),
+        edges=bins.edges[is_kept],
+        tops=bins.tops[is_kept],
+    )
+    return kept, rises[np.repeat(is_read, n_bins)]
+
+
+def _weighted_bins(z: Tensor, bins: Bins, rises: Array) -> Tensor:
     """Interpolate between the two knots around each number, and add up the results."""
     n_bins, columns = np.diff(bins.starts), np.arange(len(bins.fields))
     # The tables have a row for each number, which repeats its last entry as needed.
@@ -116,18 +130,28 @@ def _weighted_categories(tables: list[Array], codes: Tensor, lookups: Array) -> 
     return as_tensor(lookups[used], FLOAT).take(rows).sum(1)
 
 
-def statistics(
-    keys: KeyEncoder, fields: Array, codes: Tensor, tables: list[Array]
+def weighted_statistics(
+    encoding: Encoding, codes: Tensor, tables: Array, weights: Array
 ) -> Tensor:
-    """Return the (networks, rows, inputs) statistics, given the codes of ``fields``."""
-    position_of = {field: position for position, field in enumerate(fields.tolist())}
+    """Return ``statistics @ weights``. Like the result, both arrays are per network."""
+    keys, fields = encoding.keys, encoding.categories.fields
+    by_key = weights.reshape(len(tables), len(keys.fields), -1, weights.shape[2])
+    is_read, key_of = by_key.any(axis=3), keys.known >> 2 * CODE_BITS
+    read = np.flatnonzero(is_read.any(axis=(0, 2)))
+    kept = np.flatnonzero(np.isin(key_of, read))
+    # Entry 0 is for all values that aren't known.
+    known = tables[:, 1 + kept] * is_read[:, key_of[kept]]
+    tables = np.concatenate([tables[:, :1], known], axis=1)
+
+    # The fewest bits that hold every code take fewer bytes than the encoder's.
+    bits = max(map(len, encoding.category_lookups)).bit_length()
+    high, low = np.divmod(keys.known[kept] % 4**CODE_BITS, 2**CODE_BITS)
+    values = (key_of[kept] << bits | high) << bits | low
+    entry_of = {value: entry for entry, value in enumerate([-1, *values.tolist()])}
     left, right = (
-        codes.take([position_of[field] for field in side], axis=1) - MISSING
-        for side in keys.fields.T.tolist()
+        codes.take(side, axis=1) - MISSING
+        for side in np.searchsorted(fields, keys.fields[read].T)
     )
-    numbers = np.arange(len(keys.fields)) << CODE_BITS
-    values = (left + numbers) * 2**CODE_BITS + right
-    # Entry 0 is for all values that aren't known. No value is negative.
-    entry_of = {value: n for n, value in enumerate([-1, *keys.known.tolist()])}
-    entries = look_up(values, entry_of, 0)
-    return as_tensor(tables, FLOAT).take(entries, axis=1).reshape(0, 0, -1)
+    entries = look_up((left + (read << bits)) * 2**bits + right, entry_of, 0)
+    statistics = as_tensor(tables, FLOAT).take(entries, axis=1).reshape(0, 0, -1)
+    return statistics @ by_key[:, read].reshape(len(tables), -1, weights.shape[2])

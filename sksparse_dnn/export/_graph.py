@@ -11,7 +11,7 @@ from .._core.equations.losses import BINARY, LOGISTIC_SQUARED, POISSON, SOFTMAX
 from .._data.outputs import Classes, Values
 from .._model.base import Model
 from .._model.ensemble import Ensemble
-from ._first_layer import Rows, statistics, weighted_inputs
+from ._first_layer import Rows, weighted_inputs, weighted_statistics
 from ._readers import Columns, Fields
 from ._tensors import DOUBLE, INDEX, TEXT, Tensor, as_tensor, in_blocks
 
@@ -80,8 +80,7 @@ def _mean_output(
         scores = _scores(model, rows, networks, tables)
         return link(scores.astype(DOUBLE)).sum(0) / len(networks)
 
-    like = next(filter(None, whole))
-    return in_blocks(run, like, width=len(networks[0][-1].bias))
+    return in_blocks(run, [*filter(None, whole)], width=len(networks[0][-1].bias))
 
 
 def _scores(
@@ -120,9 +119,10 @@ def _read_x(model: Model, rows: Rows, readers: Layer, tables: list[Array]) -> Te
     shared = np.hstack([*np.delete(weights, own, axis=1)])
     z = weighted_inputs(encoding, rows, shared, bias.ravel())
     z = z.reshape(0, *bias.shape).transpose(1, 0, 2)
-    if n_statistics and rows.codes:
-        fields = encoding.categories.fields
-        z += statistics(encoding.keys, fields, rows.codes, tables) @ weights[:, own]
+    if rows.codes and weights[:, own].any():
+        z += weighted_statistics(
+            encoding, rows.codes, np.array(tables), weights[:, own]
+        )
     return z
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, partialmethod
+from functools import partialmethod
 from math import isqrt
 from typing import Any
 
@@ -28,11 +28,6 @@ class Tensor:
     dtype: np.dtype[Any]
     operands: Sequence["Tensor"] = ()
     attributes: dict[str, Any] = field(default_factory=dict)
-
-    @cached_property
-    def is_in_loop(self) -> bool:
-        """Whether it is computed anew for each block of rows."""
-        return self.operator == BLOCK or any(x.is_in_loop for x in self.operands)
 
     def apply(
         self, operator: str, *others: Any, dtype: Any = None, **attributes: Any
@@ -184,13 +179,17 @@ def look_up(keys: Tensor, table: Mapping[Any, int], default: int) -> Tensor:
     return keys.apply("LabelEncoder", dtype=INDEX, **attributes)
 
 
-def in_blocks(function: Callable[[Tensor], Tensor], like: Tensor, width: int) -> Tensor:
-    """Compute a matrix with the rows of ``like`` block by block, to bound the memory.
+def in_blocks(
+    function: Callable[[Tensor], Tensor], matrices: Sequence[Tensor], width: int
+) -> Tensor:
+    """Compute a matrix from the rows of others, in blocks so as to bound the memory.
 
     ``function`` is given a block's row numbers. A loop's results must have one shape,
     so the last block is filled up with the last row.
     """
-    n_rows = like.apply("Shape", dtype=INDEX).take([0])
+    # Counting the rows of every matrix puts them all before the loop, and outside it.
+    first, *others = (each.apply("Shape", dtype=INDEX).take([0]) for each in matrices)
+    n_rows = first.apply("Max", *others)
     n_blocks = ((n_rows + (_BLOCK_ROWS - 1)) / _BLOCK_ROWS).apply("Max", 1)
     size = (n_rows + n_blocks - 1) / n_blocks
     rows = as_tensor(0, INDEX).apply("Range", (n_blocks * size).take(0), 1)

@@ -31,13 +31,13 @@ class Writer:
     def __init__(self, new_name: Callable[[], str]) -> None:
         self.nodes: list[NodeProto] = []
         self.initializers: list[TensorProto] = []
-        self._loop_nodes: list[NodeProto] = []
         self._new_name = new_name
         self._names: dict[Any, str] = {}
 
     def write_as(self, tensor: Tensor, name: str) -> None:
         """Write a tensor under a name that is given."""
-        self.nodes.append(helper.make_node("Identity", [self._write(tensor)], [name]))
+        written = self._write(tensor)
+        self.nodes.append(helper.make_node("Identity", [written], [name]))
 
     def _write(self, tensor: Tensor) -> str:
         if tensor.operator == INPUT:
@@ -51,7 +51,7 @@ class Writer:
             domain = ML_DOMAIN if tensor.operator == "LabelEncoder" else None
             # TopK also returns the positions, and they must have a name.
             names = [name, self._new_name()] if tensor.operator == "TopK" else [name]
-            (self._loop_nodes if tensor.is_in_loop else self.nodes).append(
+            self.nodes.append(
                 helper.make_node(
                     tensor.operator, operands, names, domain=domain, **attributes
                 )
@@ -74,10 +74,13 @@ class Writer:
         return value
 
     def _loop_body(self, block: Tensor, result: Tensor) -> GraphProto:
+        """Return a graph of all that ``result`` needs and that isn't written yet."""
+        outer, self.nodes = self.nodes, []
         self._names[block] = self._new_name()
         given = _declared(self._names[block], block.dtype, [None])
         returned = _declared(self._write(result), result.dtype, [None, None])
-        return helper.make_graph(self._loop_nodes, "block", [given], [returned])
+        inner, self.nodes = self.nodes, outer
+        return helper.make_graph(inner, "block", [given], [returned])
 
 
 def write_model(

@@ -137,6 +137,13 @@ def test_a_pruned_model_is_small_and_holds_no_optimiser_state(check):
     assert dense_size < 1.1 * 4 * n_weights
 
 
+@pytest.mark.parametrize("share", [0.9, 0.99])
+def test_bins_and_statistics_that_are_pruned_away(check, share):
+    table, y = shops()
+    model = small(SRSDNNRegressor, hidden_layer_sizes=(16,), weight_sparsity=share)
+    check(model.fit(table, y), table, *harder(table))
+
+
 def test_searches_and_frozen_estimators_export_their_model():
     search = GridSearchCV(small(SRSDNNRegressor), {"alpha": [0.0]}, cv=2)
     with pytest.raises(NotFittedError):
