@@ -26,12 +26,12 @@ def tables():
 
 
 def size():
-    """Kilobytes of the graph of one network of the default shape, dense and pruned."""
+    """Kilobytes of a default model's graph, dense and pruned."""
 
     def rows():
         for name, X, y in tables():
             models = (
-                SRSDNNRegressor(n_networks=1, weight_sparsity=share, random_state=0)
+                SRSDNNRegressor(weight_sparsity=share, random_state=0)
                 for share in (0.0, 0.98)
             )
             dense, pruned = (export.to_onnx(m.fit(X, y)).ByteSize() for m in models)

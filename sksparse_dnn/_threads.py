@@ -118,7 +118,8 @@ class Pool:
                 for _ in range(n_threads - 1)
             ]
             work()
-            wait(assistants)
+            # One that is still queued has nothing left to do, and may never start.
+            wait([assistant for assistant in assistants if not assistant.cancel()])
         finally:
             failure.set()
         if errors:
@@ -142,6 +143,10 @@ def training_pool(
     n_jobs: int | None, n_models: int, work_per_batch: int
 ) -> AbstractContextManager[Pool]:
     """Lend a pool for some models. A lone large one uses BLAS's threads instead."""
-    if n_models == 1 and work_per_batch > _MIN_BLAS_WORK and n_jobs != 1:
+    if (
+        n_models == 1
+        and work_per_batch > _MIN_BLAS_WORK
+        and (n_jobs is None or effective_n_jobs(n_jobs) >= NO_POOL.n_blas_threads > 1)
+    ):
         return nullcontext(NO_POOL)
     return thread_pool(n_jobs if n_models > 1 else 1)

@@ -37,8 +37,6 @@ def read_groups(groups: Any, y: Array) -> Array | None:
     labels, inverse = np.unique(
         column_or_1d(groups, input_name="groups"), return_inverse=True
     )
-    if labels.dtype.kind in "iub":
-        return labels.astype(np.int64)[inverse]
     texts = (str(label).removesuffix(".0").encode() for label in labels.tolist())
     return np.array([zlib.crc32(t) << 31 ^ zlib.adler32(t) for t in texts])[inverse]
 

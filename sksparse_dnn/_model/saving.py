@@ -199,6 +199,7 @@ def _save_progress(state: State) -> Saved:
 def _load_state(
     saved: Saved, trained: Sequence[Array], mask: Array, n_hidden: int
 ) -> State:
+    _require(np.isfinite(trained[0]).all(), "weights")
     return State(
         *trained,
         mask,
@@ -263,6 +264,12 @@ def _save_member(member: Member, architecture: Architecture) -> Saved:
     return saved
 
 
+def _unpacked(bits: Any, count: int) -> Array:
+    return np.unpackbits(
+        _array(bits, np.uint8, (-(-count // 8),), "zeros"), count=count
+    )
+
+
 def _load_member(
     saved: Saved, architecture: Architecture, encoding: Encoding
 ) -> Member:
@@ -280,7 +287,7 @@ def _load_member(
             saved["mask"], architecture.fan_ins, architecture.widths, strict=True
         )
         layers = [
-            Layer(np.unpackbits(bits, count=m * n).reshape(m, n), np.zeros(n))
+            Layer(_unpacked(bits, m * n).reshape(m, n), np.zeros(n))
             for bits, m, n in shapes
         ]
         mask = architecture.pack(layers, dtype=bool)[
@@ -348,6 +355,7 @@ def _load_ensemble(
     outputs, inputs = _load_outputs(saved["outputs"]), encoding.inputs
     widths = [*map(int, saved["hidden"]), outputs.width]
     _require(len(widths) > 1 and min(widths) > 0 and saved["members"], "layers")
+    _require(saved["activation"] in ACTIVATIONS, "units")
     architecture = Architecture.of(
         inputs._replace(n_dense=inputs.n_dense + int(saved["n_statistics"])),
         widths,

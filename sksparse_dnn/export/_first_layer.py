@@ -136,7 +136,7 @@ def weighted_statistics(
     """Return ``statistics @ weights``. Like the result, both arrays are per network."""
     keys, fields = encoding.keys, encoding.categories.fields
     by_key = weights.reshape(len(tables), len(keys.fields), -1, weights.shape[2])
-    is_read, key_of = by_key.any(axis=3), keys.known >> 2 * CODE_BITS
+    is_read, key_of = np.asarray(by_key.any(axis=3)), keys.known >> 2 * CODE_BITS
     read = np.flatnonzero(is_read.any(axis=(0, 2)))
     kept = np.flatnonzero(np.isin(key_of, read))
     # Entry 0 is for all values that aren't known.

@@ -61,13 +61,14 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     for proto in writer.initializers:
         values = numpy_helper.to_array(proto).ravel()
         container.add_initializer(proto.name, proto.data_type, proto.dims, values)
+    # skl2onnx doesn't look for operators inside a loop.
+    container.node_domain_version_pair_sets.add((ML_DOMAIN, OPSETS[ML_DOMAIN]))
     for node in writer.nodes:
         container.add_node(
             node.op_type,
             list(node.input),
             list(node.output),
             op_domain=node.domain,
-            op_version=OPSETS[ML_DOMAIN] if node.domain else None,
             name=scope.get_unique_operator_name(node.op_type),
             **{each.name: helper.get_attribute_value(each) for each in node.attribute},
         )

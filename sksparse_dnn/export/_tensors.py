@@ -156,8 +156,8 @@ def search_sorted(ordered: Array, values: Tensor) -> Tensor:
     """Count the entries of a sorted array that are at most each value of a vector."""
     # Finding a row of a square first spares comparing each value with every entry.
     side = isqrt(len(ordered)) + 1
-    square = np.append(ordered, np.full(side**2 - len(ordered), np.nan))
-    square = square.reshape(side, side)
+    padding = np.full(side**2 - len(ordered), np.nan)
+    square = np.append(ordered, padding).reshape(side, side)
     row = count_reached(values, as_tensor(square[:, -1], DOUBLE))
     return row * side + count_reached(values, as_tensor(square, DOUBLE).take(row))
 

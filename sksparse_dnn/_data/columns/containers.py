@@ -53,6 +53,9 @@ def as_container(X: Any, name: str = "X") -> Any:
     elif isinstance(X, list | tuple) and np.asarray(X).dtype.kind in "US":
         # NumPy would turn the numbers beside a string into strings too.
         X = np.asarray(X, dtype=object)
+    elif sparse.issparse(X) and X.format in ("csc", "bsr"):
+        # SciPy converts these to CSR without a look at their indices.
+        X.check_format(full_check=True)
     X = check_array(
         X, accept_sparse="csr", dtype=None, ensure_all_finite=False, input_name=name
     )

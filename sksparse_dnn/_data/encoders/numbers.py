@@ -85,9 +85,14 @@ class NumberEncoder:
         low, high = self.bins.edges[is_low], self.bins.tops[is_low]
         return (-low / (high - low)).clip(0, 1)
 
+    @cached_property
+    def _is_in_order(self) -> bool:
+        """Whether the fields rise. Sparse ones that wake later are put last."""
+        return bool((np.diff(self.fields) > 0).all())
+
     def select(self, values: Matrix) -> Matrix:
         """Return the encoder's own fields, in the container in which it reads them."""
-        if len(self.fields) < values.shape[1]:
+        if len(self.fields) < values.shape[1] or not self._is_in_order:
             values = values[:, self.fields]
         return sparse.csr_array(values) if self.is_sparse else dense(values)
 
