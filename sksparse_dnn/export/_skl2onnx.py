@@ -69,6 +69,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
             list(node.input),
             list(node.output),
             op_domain=node.domain,
+            op_version=OPSETS[ML_DOMAIN] if node.domain else None,
             name=scope.get_unique_operator_name(node.op_type),
             **{each.name: helper.get_attribute_value(each) for each in node.attribute},
         )
