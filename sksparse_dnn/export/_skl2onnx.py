@@ -40,6 +40,12 @@ def _declare_outputs(operator: Any) -> None:
     n_rows = operator.inputs[0].get_first_dimension()
     width = getattr(estimator, "n_outputs_", None) or len(estimator.components_)
     last.type.shape = [n_rows, width]
+    for step in last.operators_inputs_:
+        if getattr(step.raw_operator, "n_features_in_", width) != width:
+            raise ValueError(
+                f"{type(estimator).__name__} converts to its predictions rather than "
+                "to its transform, so it must be the last step of a Pipeline."
+            )
     if is_classifier(estimator):
         is_text = class_labels(estimator.classes_).dtype == TEXT
         is_multilabel = estimator._fitted_model().outputs.label_dtype is not None

@@ -71,6 +71,12 @@ def test_the_rbm_can_come_before_other_steps(run):
     assert_close(found, pipeline.predict(X))
 
 
+def test_a_network_cannot_come_before_other_steps():
+    pipeline = make_pipeline(small(SRSDNNRegressor), StandardScaler()).fit(X, Y)
+    with pytest.raises(ValueError, match="must be the last step"):
+        skl2onnx.to_onnx(pipeline, X[:1])
+
+
 @pytest.mark.parametrize("is_encoded", [False, True])
 def test_a_frame_with_text(run, is_encoded):
     table = TABLE.assign(shop=[f"s{n % 20}" for n in range(300)])
