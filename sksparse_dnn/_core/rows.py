@@ -34,6 +34,20 @@ class Block(NamedTuple):
         keys = np.empty((n_rows, 0), np.int32)
         return cls(numbers, none, none, starts, indices, none.ravel(), keys)
 
+    def take(self, rows: Array) -> Self:
+        """Return a copy of some rows."""
+        sizes = self.starts[rows + 1] - self.starts[rows]
+        starts = np.append(0, np.cumsum(sizes))
+        at = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
+        dense = self.numbers[rows], self.statistics[rows], self.positions[rows]
+        lookups = starts, self.indices[at], self.values[at]
+        return type(self)(*dense, *lookups, self.keys[rows])
+
+    def followed_by(self, other: Self) -> Self:
+        """Return the rows of two blocks in one."""
+        other = other._replace(starts=other.starts[1:] + self.starts[-1])
+        return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
+
 
 class Inputs(NamedTuple):
     """The inputs of a network. Their order is numbers, statistics, bins, lookups."""

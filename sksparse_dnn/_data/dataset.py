@@ -1,9 +1,10 @@
 """The rows of one call to ``fit`` or ``partial_fit``, validated and encoded."""
 
 from collections.abc import Callable
+from copy import copy
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import joblib
 import numpy as np
@@ -20,6 +21,9 @@ from .outputs import Classes, Values
 from .scale_check import check_same_scale
 
 Result = TypeVar("Result")
+
+#: The cached properties that depend on the encoding.
+_ENCODED = "source", "unlabeled", "holdout", "fingerprint", "_samples", "keys"
 
 
 class Options(NamedTuple):
@@ -109,9 +113,21 @@ class Dataset:
         else:
             self.encoding = earlier.encoding
             self.table = self.encoding.schema.read(X, warn_unseen=True)
-        self.source = self.encoding.source(self.table, self.rows).cached()
-        self.unlabeled: Source | None = None
         self._unlabeled_table: Table | None = None
+
+    @cached_property
+    def source(self) -> Source:
+        """The encoded rows."""
+        return self.encoding.source(self.table, self.rows).cached()
+
+    @cached_property
+    def unlabeled(self) -> Source | None:
+        """The encoded rows that have no labels, if there are any."""
+        return self._unlabeled_table and self._source_of(self._unlabeled_table)
+
+    def _source_of(self, other: Table) -> Source:
+        rows = np.arange(other.n_rows)
+        return self.encoding.source(other, rows).cached(CACHE_BYTES // 2)
 
     def _weigh(self, sample_weight: Any, n_rows: int, earlier: Earlier | None) -> None:
         """Scale the weights to a mean of 1, over all the batches of a stream."""
@@ -153,14 +169,14 @@ class Dataset:
             self._memo[key] = compute()
         return self._memo[key]
 
-    def _read_beside(self, X: Any, name: str) -> tuple[Table, Source]:
+    def _read_beside(self, X: Any, name: str) -> Table:
         """Read another argument of ``fit`` that has the columns of X."""
         schema = self.encoding.schema
         table = schema.read(schema.check(X, name, owner=self.options.owner))
         rows = np.arange(table.n_rows)
         checked_summary(schema, table, rows, self.options.numbers.is_on, name)
         check_same_scale(schema, self.table, self.rows, table, name)
-        return table, self.encoding.source(table, rows).cached(CACHE_BYTES // 2)
+        return table
 
 
 class LabeledDataset(Dataset):
@@ -196,15 +212,33 @@ class LabeledDataset(Dataset):
         hashes = splits.read_groups(groups, y)
         self._groups = None if hashes is None else hashes[self.rows]
         self._splitter_arguments = X, y, groups
-        self.holdout: tuple[Source, Targets] | None = None
+        self._validation: tuple[Table, Targets] | None = None
         if X_unlabeled is not None:
-            self._unlabeled_table, self.unlabeled = self._read_beside(
-                X_unlabeled, "X_unlabeled"
-            )
+            self._unlabeled_table = self._read_beside(X_unlabeled, "X_unlabeled")
         if X_val is not None:
-            _, source = self._read_beside(X_val, "X_val")
-            y_val = self.outputs.encode(read(y_val, source.n_rows, "y_val"), "y_val")
-            self.holdout = source, self._targets(y_val, None)
+            table = self._read_beside(X_val, "X_val")
+            y_val = self.outputs.encode(read(y_val, table.n_rows, "y_val"), "y_val")
+            self._validation = table, self._targets(y_val, None)
+
+    def restricted(self, support: Array) -> Self:
+        """Return the same rows under an encoding that reads only some columns."""
+
+        def compute() -> Self:
+            other = copy(self)
+            for name in _ENCODED:
+                vars(other).pop(name, None)
+            arguments = self.table, self.rows, self.options.numbers, self.is_stream
+            other._memo = {}
+            other.encoding = Encoding.learn(self.encoding.schema, *arguments, support)
+            return other
+
+        return self.remembered(("restricted", support.tobytes()), compute)
+
+    @cached_property
+    def holdout(self) -> tuple[Source, Targets] | None:
+        """The encoded validation rows that the user gave, with their targets."""
+        given = self._validation
+        return given and (self._source_of(given[0]), given[1])
 
     def _learn_targets(self, y: Array, classes: Any, outputs: Any) -> Targets:
         loss, kept = self.target_options.loss, y[self.rows]

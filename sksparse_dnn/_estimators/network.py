@@ -15,6 +15,7 @@ from .._fitting import defaults
 from .._fitting.ensemble import train_ensemble
 from .._fitting.monitor import Monitor
 from .._fitting.recipe import Recipe
+from .._fitting.selection import with_few_columns
 from .._fitting.sharing import shared
 from .._model.base import Model
 from .._model.ensemble import Ensemble
@@ -46,6 +47,7 @@ class NetworkEstimator(SparseEstimator):
         "validation": [FRACTION, HasMethods(["split", "get_n_splits"]), list],
         "n_iter_no_change": [COUNT, AUTO],
         "weight_sparsity": [BELOW_ONE],
+        "max_features": [COUNT, None],
         "n_networks": [COUNT, AUTO],
         "memory": [str, HasMethods(["cache"]), None],
         "n_jobs": [Integral, None],
@@ -55,6 +57,7 @@ class NetworkEstimator(SparseEstimator):
         "loss",
         "quantile",
         "input_enhancement",
+        "max_features",
     )
 
     @with_callbacks
@@ -179,9 +182,10 @@ class NetworkEstimator(SparseEstimator):
                 sizes = [len(layer.bias) for layer in donor.hidden_layers(0)]
                 params["hidden_layer_sizes"] = sizes
         data = self._dataset(X, y, earlier, known, is_stream, fit_params)
-        recipe = Recipe.of(
-            params, data, earlier and earlier.provenance, self._fixed(params)
-        )
+        fixed = self._fixed(params)
+        if self.max_features is not None and earlier is None:
+            data = with_few_columns(data, params, fixed, self.n_jobs)
+        recipe = Recipe.of(params, data, earlier and earlier.provenance, fixed)
         is_cached = self.memory is not None and isinstance(self.random_state, Integral)
         memory = check_memory(self.memory) if is_cached else None
         return train_ensemble(

@@ -48,6 +48,9 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
     l1_target : {"responses", "weights"}, default="responses"
         What the L1 penalty acts on. On weights it is a proximal step, which can make
         them exactly zero.
+    max_features : int, default=None
+        The largest number of columns of X that the model reads. A categorical column or
+        a date counts as one. Short fits choose them, and ``support_`` marks them.
     pretrain_iter : int or "auto", default="auto"
         The epochs of pre-training for each layer and step (the paper's T). 0 skips
         pre-training. "auto" also limits its rows on large data.
@@ -122,6 +125,10 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
         the training rows: the change in a class's centred log-odds per standard
         deviation of the column. A categorical column stands for its most frequent
         category.
+    support_ : ndarray of shape (n_features,)
+        The mask of the columns that the model reads. Without ``max_features``, all.
+    feature_kinds_ : ndarray of shape (n_features,)
+        How each column is read, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full, and columns that can stand in for each
@@ -193,6 +200,7 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
         input_enhancement: str | None = "concatenate",
         pruning_steps: int = 3,
         weight_sparsity: float = 0.5,
+        max_features: int | None = None,
         rho: float = 0.1,
         lambda_kl: float = 0.0,
         lambda_l1: float = 0.0,
@@ -260,6 +268,9 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     l1_target : {"responses", "weights"}, default="responses"
         What the L1 penalty acts on. On weights it is a proximal step, which can make
         them exactly zero.
+    max_features : int, default=None
+        The largest number of columns of X that the model reads. A categorical column or
+        a date counts as one. Short fits choose them, and ``support_`` marks them.
     pretrain_iter : int or "auto", default="auto"
         The epochs of pre-training for each layer and step (the paper's T). 0 skips
         pre-training. "auto" also limits its rows on large data.
@@ -335,6 +346,10 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
         the training rows: the change in the target (in its logarithm under "poisson")
         per standard deviation of the column. A categorical column stands for its most
         frequent category.
+    support_ : ndarray of shape (n_features,)
+        The mask of the columns that the model reads. Without ``max_features``, all.
+    feature_kinds_ : ndarray of shape (n_features,)
+        How each column is read, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full, and columns that can stand in for each
@@ -405,6 +420,7 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
         input_enhancement: str | None = "concatenate",
         pruning_steps: int = 3,
         weight_sparsity: float = 0.5,
+        max_features: int | None = None,
         rho: float = 0.1,
         lambda_kl: float = 0.0,
         lambda_l1: float = 0.0,

@@ -2,11 +2,16 @@
 
 from typing import Any, ClassVar
 
-from .base import NON_NEGATIVE, RBM_CONSTRAINTS
+from .base import AUTO, FRACTION, NON_NEGATIVE, RBM_CONSTRAINTS
 from .classifier import NetworkClassifier
 from .regressor import NetworkRegressor
 
-_CONSTRAINTS = {**RBM_CONSTRAINTS, "tau_kl": [NON_NEGATIVE], "tau_l1": [NON_NEGATIVE]}
+_CONSTRAINTS = {
+    **RBM_CONSTRAINTS,
+    "rho": [FRACTION, AUTO],
+    "tau_kl": [NON_NEGATIVE, AUTO],
+    "tau_l1": [NON_NEGATIVE, AUTO],
+}
 
 
 class SRSDNNClassifier(NetworkClassifier):
@@ -58,6 +63,9 @@ class SRSDNNClassifier(NetworkClassifier):
     weight_sparsity : float, default=0.0
         The share of the hidden layers' weights that end exactly zero. They are pruned
         gradually in fine-tuning.
+    max_features : int, default=None
+        The largest number of columns of X that the model reads. A categorical column or
+        a date counts as one. Short fits choose them, and ``support_`` marks them.
     pretrain_iter : int or "auto", default="auto"
         The epochs of pre-training for each layer. 0 skips pre-training. "auto" also
         limits its rows on large data.
@@ -131,6 +139,10 @@ class SRSDNNClassifier(NetworkClassifier):
         the training rows: the change in a class's centred log-odds per standard
         deviation of the column. A categorical column stands for its most frequent
         category.
+    support_ : ndarray of shape (n_features,)
+        The mask of the columns that the model reads. Without ``max_features``, all.
+    feature_kinds_ : ndarray of shape (n_features,)
+        How each column is read, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full, and columns that can stand in for each
@@ -196,17 +208,18 @@ class SRSDNNClassifier(NetworkClassifier):
         hidden_layer_sizes: Any = "auto",
         *,
         activation: str = "relu",
-        rho: float = 0.05,
+        rho: float | str = "auto",
         lambda_decay: float = 1e-4,
         lambda_kl: float = 0.1,
         lambda_l1: float = 1e-4,
-        tau_kl: float = 2e-3,
-        tau_l1: float = 5e-4,
+        tau_kl: float | str = "auto",
+        tau_l1: float | str = "auto",
         l1_target: str = "responses",
         visible_units: str = "auto",
         cd_steps: int = 1,
         persistent: bool = False,
         weight_sparsity: float = 0.0,
+        max_features: int | None = None,
         pretrain_iter: int | str = "auto",
         pretrain_learning_rate: float | str = "auto",
         pretrained: Any = None,
@@ -284,6 +297,9 @@ class SRSDNNRegressor(NetworkRegressor):
     weight_sparsity : float, default=0.0
         The share of the hidden layers' weights that end exactly zero. They are pruned
         gradually in fine-tuning.
+    max_features : int, default=None
+        The largest number of columns of X that the model reads. A categorical column or
+        a date counts as one. Short fits choose them, and ``support_`` marks them.
     pretrain_iter : int or "auto", default="auto"
         The epochs of pre-training for each layer. 0 skips pre-training. "auto" also
         limits its rows on large data.
@@ -358,6 +374,10 @@ class SRSDNNRegressor(NetworkRegressor):
         the training rows: the change in the target (in its logarithm under "poisson")
         per standard deviation of the column. A categorical column stands for its most
         frequent category.
+    support_ : ndarray of shape (n_features,)
+        The mask of the columns that the model reads. Without ``max_features``, all.
+    feature_kinds_ : ndarray of shape (n_features,)
+        How each column is read, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
         Each column's share of the mean absolute effect on the outputs. Effects whose
         sign differs between rows count in full, and columns that can stand in for each
@@ -422,17 +442,18 @@ class SRSDNNRegressor(NetworkRegressor):
         hidden_layer_sizes: Any = "auto",
         *,
         activation: str = "relu",
-        rho: float = 0.05,
+        rho: float | str = "auto",
         lambda_decay: float = 1e-4,
         lambda_kl: float = 0.1,
         lambda_l1: float = 1e-4,
-        tau_kl: float = 2e-3,
-        tau_l1: float = 5e-4,
+        tau_kl: float | str = "auto",
+        tau_l1: float | str = "auto",
         l1_target: str = "responses",
         visible_units: str = "auto",
         cd_steps: int = 1,
         persistent: bool = False,
         weight_sparsity: float = 0.0,
+        max_features: int | None = None,
         pretrain_iter: int | str = "auto",
         pretrain_learning_rate: float | str = "auto",
         pretrained: Any = None,

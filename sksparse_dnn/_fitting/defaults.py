@@ -99,6 +99,23 @@ def hidden_layer_sizes(params: Params, shape: Shape) -> tuple[int, int]:
     )  # type: ignore[return-value]
 
 
+def _narrowness(params: Params) -> float:
+    """Return a factor on the penalties, which sum over the units of wide layers."""
+    return min(1.0, 288 / sum(params["hidden_layer_sizes"])) ** K("npow", 1.5)
+
+
+def rho(params: Params, shape: Shape) -> float:
+    return 0.05 * _narrowness(params)
+
+
+def tau_kl(params: Params, shape: Shape) -> float:
+    return 2e-3 * _narrowness(params)
+
+
+def tau_l1(params: Params, shape: Shape) -> float:
+    return 5e-4 * _narrowness(params) ** 3
+
+
 def n_networks(params: Params, shape: Shape) -> int:
     if params["n_splits"]:
         return params["n_splits"]
@@ -257,6 +274,9 @@ NETWORK_RULES: Rules = {
     rule.__name__: rule
     for rule in (
         hidden_layer_sizes,
+        rho,
+        tau_kl,
+        tau_l1,
         n_networks,
         batch_size,
         max_iter,

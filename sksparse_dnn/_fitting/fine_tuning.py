@@ -29,6 +29,7 @@ from .members import Share, new_member, resumed_state, share_of
 from .monitor import Epoch, Monitor, has_overflowed
 from .pretraining import Pretrained
 from .recipe import Recipe
+from .unlabeled import BATCHES_PER_CALL, MixedRows
 
 _CURVES = "loss_curve_", "validation_loss_curve_", "validation_scores_"
 
@@ -130,6 +131,9 @@ class _FineTuner:
             *tuning.dropout,
             tuning.weight_sparsity,
         ]
+        if tuning.has_unlabeled and isinstance(start, Ensemble):
+            self._terms = start.objective
+        self.was_stopped = False
         self.learners = pool.map(self._learner, range(n_networks))
         self.stopping = None
         if holdouts := [
@@ -137,7 +141,7 @@ class _FineTuner:
         ]:
             classifies = isinstance(data.outputs, Classes)
             self.stopping = EarlyStopping(holdouts, classifies, tuning.patience)
-            # A warm start must beat the model it starts from, unless its aim has changed.
+            # Going on must beat the model it starts from, unless the aim has changed.
             if isinstance(start, Ensemble) and start.objective == self._terms:
                 self._run(0)
 
@@ -165,13 +169,19 @@ class _FineTuner:
                 *data.holdout, np.arange(data.holdout[0].n_rows), member
             )
         key = make_key(data.seed, network, initial.BATCHES)
-        arguments = tuning.stage.plan, member.state, share.source, rows, key
+        source = share.source
+        if tuning.has_unlabeled:
+            source = MixedRows(data, share, member, self._architecture, network)
+            rows = np.arange(source.n_rows)
+        arguments = tuning.stage.plan, member.state, source, rows, key
         trainer = NetworkTrainer(
             self._objective,
             self._architecture,
             *arguments,
             n_threads=self._pool.n_blas_threads,
         )
+        if tuning.has_unlabeled:
+            trainer.batches_per_call = min(trainer.batches_per_call, BATCHES_PER_CALL)
         return _Learner(
             trainer, self._architecture, share, holdout, tuning.weight_sparsity
         )
@@ -195,7 +205,9 @@ class _FineTuner:
             [learner.trainer for learner in self.learners],
             stage.plan.n_epochs,
         )
-        with monitor.stage("fine-tuning", n_epochs) as observer:
+        is_second = self._recipe.fine_tuning.has_unlabeled
+        name = "self-training" if is_second else "fine-tuning"
+        with monitor.stage(name, n_epochs) as observer:
             is_last = False
             while not is_last:
                 self._run(1 if stopping or observer else n_epochs)
@@ -204,9 +216,9 @@ class _FineTuner:
                 is_last |= stopping is not None and stopping.is_over
                 snapshot: Callable[[], Ensemble] | None = partial(self._model, False)
                 if observer is not None:
-                    is_last |= observer(
-                        Epoch(trainers, is_last, None if has_failed else snapshot)
-                    )
+                    epoch = Epoch(trainers, is_last, None if has_failed else snapshot)
+                    self.was_stopped = observer(epoch)
+                    is_last |= self.was_stopped
         check_divergence(
             trainers, "Fine-tuning", "learning_rate_init", stage.is_suspect
         )
@@ -272,5 +284,10 @@ def fine_tune(
     monitor: Monitor,
     pool: Pool,
 ) -> Ensemble:
-    """Train whole networks on the targets."""
-    return _FineTuner(recipe, architecture, start, data, pool).run(monitor)
+    """Train whole networks on the targets, and then on any unlabelled rows too."""
+    tuner = _FineTuner(recipe, architecture, start, data, pool)
+    model = tuner.run(monitor)
+    if recipe.self_training is None or tuner.was_stopped:
+        return model
+    recipe = recipe._replace(fine_tuning=recipe.self_training)
+    return _FineTuner(recipe, architecture, model, data, pool).run(monitor)

@@ -14,7 +14,7 @@ from .._knobs import K
 from .recipe import Stage
 
 #: Tags that keep apart the random streams of one seed.
-WEIGHTS, BATCHES, SAMPLE = 11, 12, 13
+WEIGHTS, BATCHES, SAMPLE, UNLABELED = 11, 12, 13, 14
 #: The variance of an output weight, times the number of inputs.
 OUTPUT_GAIN = 0.1
 

@@ -14,6 +14,7 @@ from .._core.training.loop import Plan
 from .._core.training.optimizers import Optimizer
 from .._data.dataset import Dataset, LabeledDataset
 from .._model.base import Provenance
+from .._knobs import K
 from . import defaults
 from .defaults import Params, Shape
 
@@ -74,6 +75,10 @@ class Stage(NamedTuple):
             Plan(optimizer, batch_size, int(n_epochs)), penalty, bool(is_suspect)
         )
 
+    def lasting(self, n_epochs: int) -> Self:
+        """Return the same stage with another number of epochs."""
+        return self._replace(plan=self.plan._replace(n_epochs=n_epochs))
+
 
 class Machines(NamedTuple):
     """Pre-training by a sparse RBM for each hidden layer, as in SRS-DNN."""
@@ -119,6 +124,8 @@ class FineTuning(NamedTuple):
     min_epochs: int
     #: The L1 coefficient on the input scales, or None if the inputs have none.
     scale_l1: float | None
+    #: Whether the batches hold unlabelled rows too.
+    has_unlabeled: bool = False
 
 
 class Recipe(NamedTuple):
@@ -126,6 +133,8 @@ class Recipe(NamedTuple):
 
     pretraining: Pretraining
     fine_tuning: FineTuning
+    #: A second stage of fine-tuning, if there are unlabelled rows to learn from.
+    self_training: FineTuning | None
     provenance: Provenance
 
     @classmethod
@@ -184,7 +193,48 @@ class Recipe(NamedTuple):
             defaults.scale_pressure(shape.n_rows) if is_scaled else None,
         )
         provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)
-        return cls(pretraining, fine_tuning, provenance)
+        self_training = None
+        # A quantile's own prediction is no fair target for it.
+        if shape.n_unlabeled and data.outputs.loss_name != "pinball":
+            self_training = _self_training(fine_tuning, given, p, shape)
+        return cls(pretraining, fine_tuning, self_training, provenance)
+
+    def shortened(self) -> Self:
+        """Return a recipe that is just long enough to tell which columns matter."""
+        tuning, pretraining = self.fine_tuning, self.pretraining
+        n_epochs = max(round(tuning.stage.plan.n_epochs * K("sshare", 0.2)), 1)
+        return self._replace(
+            pretraining=pretraining._replace(
+                stage=pretraining.stage.lasting(0),
+                n_networks=-(-pretraining.n_networks // K("snets", 2)),
+            ),
+            fine_tuning=tuning._replace(
+                stage=tuning.stage.lasting(n_epochs),
+                weight_sparsity=0.0,
+                min_epochs=n_epochs * tuning.min_epochs // tuning.stage.plan.n_epochs,
+            ),
+            self_training=None,
+        )
+
+
+def _self_training(
+    tuning: FineTuning, given: Params, params: Params, shape: Shape
+) -> FineTuning:
+    """Return the stage that goes on with the unlabelled rows."""
+    plan = tuning.stage.plan
+    if defaults.is_auto(given["batch_size"]):
+        size = defaults.batch_size(params, shape._replace(n_rows=shape.n_all))
+        plan = plan._replace(batch_size=size)
+    plan = plan._replace(n_epochs=K("uepochs", plan.n_epochs), optimizer=plan.optimizer._replace(learning_rate=plan.optimizer.learning_rate*K("ulr",1.0), decay=K("udecay", plan.optimizer.decay)))
+    # Images go on improving for as long as they train.
+    n_epochs = plan.n_epochs * shape.is_image
+    return tuning._replace(
+        stage=tuning.stage._replace(plan=plan),
+        patience=tuning.patience and max(tuning.patience, n_epochs),
+        min_epochs=n_epochs,
+        has_unlabeled=True,
+        dropout=Dropout(*K("udrop", tuning.dropout)),
+    )
 
 
 class RBMRecipe(NamedTuple):

@@ -198,6 +198,12 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
     return out
 
 
+def own_importances(model: Ensemble, sample: Sample) -> Array:
+    """Return each column's importance, without sharing it with similar columns."""
+    each = [_importances(model, sample, n) for n in range(len(model.members))]
+    return np.mean([own / (own.sum() + 1e-300) for own in each], axis=0)
+
+
 def attribute(model: Ensemble, sample: Sample, pool: Pool) -> dict[str, Array]:
     """Return the collective weights and the importances, by their public names."""
     members = range(len(model.members))
