@@ -1,6 +1,7 @@
 """Reading a fitted network or search. The displays need the ``plot`` extra."""
 
 from ._collective_weights import CollectiveWeightsDisplay
+from ._explain import explain
 from ._filters import FiltersDisplay
 from ._hinton import HintonDisplay
 from ._information import input_information
@@ -16,5 +17,6 @@ __all__ = [
     "ResponseSparsityDisplay",
     "SearchHeatmapDisplay",
     "SparsityFrontDisplay",
+    "explain",
     "input_information",
 ]

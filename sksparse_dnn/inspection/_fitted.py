@@ -3,6 +3,7 @@
 from numbers import Integral
 from typing import Any
 
+import numpy as np
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
@@ -60,4 +61,29 @@ def output_names(ours: Any) -> Array:
     """Return a name for each output of a classifier or regressor."""
     if hasattr(ours, "classes_"):
         return checked_names(ours.classes_, ours.n_outputs_, "classes_")
+    if (outputs := ours._model.outputs).has_levels:
+        return np.array([f"quantile {level:g}" for level in outputs.levels], object)
     return checked_names(None, ours.n_outputs_, "output_names", "y")
+
+
+def is_binary(ours: Any) -> bool:
+    """Say whether an estimator tells two classes apart."""
+    return ours._model.outputs.distinct_outputs.start == 1
+
+
+def chosen_output(ours: Any, target: Any, sizes: Any) -> int:
+    """Return the position of a target, by default that with the largest size."""
+    if target is None:
+        return 1 if is_binary(ours) else int(np.argmax(sizes))
+    known = np.asarray(getattr(ours, "classes_", range(ours.n_outputs_))).tolist()
+    if target not in known:
+        raise ValueError(f"target must be one of {known}, but got {target!r}.")
+    return known.index(target)
+
+
+def output_label(ours: Any, output: int) -> str:
+    """Return what an output is, for an axis."""
+    name = output_names(ours)[output]
+    if hasattr(ours, "classes_"):
+        return f"probability of “{name}”"
+    return "prediction" if ours.n_outputs_ == 1 else f"prediction of {name}"

@@ -45,10 +45,18 @@ def forward(
     work: Forward,
 ) -> None:
     """Find each hidden layer's responses to some rows, and the output scores."""
+    read_inputs(network, block, rows, np.float32(dropout.inputs), key, work)
+    propagate(network, len(rows), dropout, key, work)
+
+
+@kernel
+def propagate(
+    network: Network, n_rows: int, dropout: Dropout, key: Key, work: Forward
+) -> None:
+    """Finish a forward pass, once each unit's ``z`` has its bias and its part of x."""
     architecture, parameters = network.architecture, network.parameters
     units, starts = architecture.unit_starts, architecture.weight_starts
-    read_inputs(network, block, rows, np.float32(dropout.inputs), key, work)
-    n_rows, rate = len(rows), np.float32(dropout.hidden)
+    rate = np.float32(dropout.hidden)
     for layer in range(1, len(units) - 1):
         below, first, last = units[layer - 1], units[layer], units[layer + 1]
         n_active = 0

@@ -197,7 +197,7 @@ def _learn_scaling(
             offset[part] = np.where(is_mostly_zero[part], 0, median)
         middle, tail = spreads(ordered, offset[part], np.array([0.5, level])).T
         size[part] = np.minimum(tail, _MAX_TAIL * middle)
-        cuts[part] = quantiles(ordered, _bin_levels(n_bins))
+        cuts[part] = quantiles(ordered, bin_levels(n_bins))
     # The sample may have missed the few rows in which a number varies.
     size = np.where(np.isnan(size), high - low, size)
     scale = np.where(
@@ -216,7 +216,7 @@ def _learn_scaling(
     return Scaling(offset, scale, *kept, codes, np.inf, 1.0), edges
 
 
-def _bin_levels(n_bins: int) -> Array:
+def bin_levels(n_bins: int) -> Array:
     """Return the quantiles at which to cut. They are closer together in the tails."""
     even = np.linspace(0, 1, n_bins + 1)
     return (even + K("cheb", 0.6) * (np.sin(even * np.pi / 2) ** 2 - even)).clip(0, 1)

@@ -63,6 +63,11 @@ class KeyEncoder:
             )
         return cls(keys, np.concatenate(known))
 
+    @property
+    def owners(self) -> Array:
+        """The key of each entry. Entry 0, whose statistics are 0, gets the first."""
+        return np.append(0, self.known >> 2 * CODE_BITS)
+
     def encode(self, codes: Array) -> Array:
         """Return the (rows, keys) entries."""
         if not len(self.known):
