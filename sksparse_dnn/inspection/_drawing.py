@@ -1,6 +1,7 @@
 """What the displays share: axes, colours and labels."""
 
 from collections.abc import Sequence
+from math import isqrt, prod
 from numbers import Integral
 from typing import Any
 
@@ -64,7 +65,7 @@ def strongest(sizes: Array, limit: int | None, name: str) -> Array:
 
 
 def selection_label(noun: str, n_shown: int, n_all: int) -> str:
-    """Return an axis label that owns up to what was left out."""
+    """Return an axis label that says how many were left out."""
     return noun if n_shown == n_all else f"{noun} (strongest {n_shown} of {n_all})"
 
 
@@ -75,3 +76,58 @@ def checked_names(names: Any, count: int, argument: str, prefix: str = "") -> Ar
     if len(names) != count:
         raise ValueError(f"{argument} has {len(names)} names, but {count} are needed.")
     return np.array([str(name) for name in names], dtype=object)
+
+
+def draw_bars(ax: Any, widths: Array, lefts: Any = 0.0, origin: float = 0.0) -> Any:
+    """Draw bars from the top down, coloured by their sign, and a line at the origin."""
+    colours = np.where(widths > 0, VERMILION, BLUE)
+    bars = ax.barh(np.arange(len(widths)), widths, left=lefts, color=colours)
+    ax.axvline(origin, color="black", linewidth=0.8)
+    ax.set_ylim(len(widths) - 0.4, -0.6)
+    return bars
+
+
+def checked_image_shape(shape: Any, n_pixels: int) -> tuple[int, int] | None:
+    """Return the shape of an image. None means a square, if there is one."""
+    if shape is None:
+        side = isqrt(n_pixels)
+        return (side, side) if side**2 == n_pixels else None
+    if np.shape(shape) != (2,) or min(shape) < 1 or prod(shape) != n_pixels:
+        raise ValueError(
+            f"image_shape must be (height, width), whose product is {n_pixels}, "
+            f"but got {shape!r}."
+        )
+    return shape
+
+
+def pixel_shape(ours: Any, given: Any) -> tuple[int, int] | None:
+    """Return a given image shape, or a square if the estimator reads pixels."""
+    if given is None and not ours._model.encoding.numbers.is_image:
+        return None
+    return checked_image_shape(given, ours.n_features_in_)
+
+
+def draw_signed(ax: Any, values: Array, label: str, aspect: str = "equal") -> Any:
+    """Draw a matrix in colours that are centred on 0, with a colour bar."""
+    limit = np.nanmax(np.abs(values)) or 1.0
+    image = ax.imshow(
+        values,
+        cmap=SIGNED_COLORMAP,
+        vmin=-limit,
+        vmax=limit,
+        aspect=aspect,
+        interpolation="nearest",
+    )
+    ax.figure.colorbar(image, ax=ax).set_label(label, **AS_TYPED)
+    return image
+
+
+def mosaic(images: Array, gap: int = 1) -> Array:
+    """Tile images in a grid that is about square, with ``gap`` NaNs between them."""
+    count, height, width = images.shape
+    n_columns = min(count, int(np.ceil(np.sqrt(count * height / width))))
+    n_rows = -(-count // n_columns)
+    tiles = np.full((n_rows * n_columns, height + gap, width + gap), np.nan)
+    tiles[:count, :height, :width] = images
+    grid = tiles.reshape(n_rows, n_columns, height + gap, width + gap).swapaxes(1, 2)
+    return grid.reshape(n_rows * (height + gap), -1)[:-gap, :-gap]
