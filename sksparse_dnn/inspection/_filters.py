@@ -1,17 +1,17 @@
 """First-layer weights as images."""
 
-from math import isqrt, prod
 from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_array
 
-from .._core.arrays import Array
 from ._drawing import (
     GREY,
     SIGNED_COLORMAP,
     Display,
+    checked_image_shape,
     label_ticks,
+    mosaic,
     selection_label,
     size_for,
     strongest,
@@ -124,7 +124,7 @@ class FiltersDisplay(Display):
             The display, with its artists.
         """
         filters = check_array(self.filters, dtype=np.float64, input_name="filters")
-        shape = self._shape(filters.shape[1])
+        shape = checked_image_shape(self.image_shape, filters.shape[1])
         self.units_ = strongest(np.linalg.norm(filters, axis=1), max_units, "max_units")
         shown = filters[self.units_]
         shown /= np.abs(shown).max(axis=1, keepdims=True).clip(1e-300)
@@ -138,33 +138,10 @@ class FiltersDisplay(Display):
             ax.set(xlabel="Numeric column", ylabel=label)
         else:
             ax = self._axes(ax)
-            self.im_ = ax.imshow(_mosaic(shown.reshape(-1, *shape)), **style)
+            self.im_ = ax.imshow(mosaic(shown.reshape(-1, *shape)), **style)
             ax.set(xticks=[], yticks=[], xlabel=label, facecolor=GREY)
         if colorbar:
             self.figure_.colorbar(
                 self.im_, ax=ax, label="Weight, relative to the unit's largest"
             )
         return self
-
-    def _shape(self, n_pixels: int) -> tuple[int, int] | None:
-        shape = self.image_shape
-        if shape is None:
-            side = isqrt(n_pixels)
-            return (side, side) if side**2 == n_pixels else None
-        if np.shape(shape) != (2,) or min(shape) < 1 or prod(shape) != n_pixels:
-            raise ValueError(
-                f"image_shape must be (height, width), whose product is {n_pixels}, "
-                f"but got {shape!r}."
-            )
-        return shape
-
-
-def _mosaic(images: Array) -> Array:
-    """Tile images in a grid that is about square, with lines of NaN between them."""
-    count, height, width = images.shape
-    n_columns = min(count, int(np.ceil(np.sqrt(count * height / width))))
-    n_rows = -(-count // n_columns)
-    tiles = np.full((n_rows * n_columns, height + 1, width + 1), np.nan)
-    tiles[:count, :height, :width] = images
-    grid = tiles.reshape(n_rows, n_columns, height + 1, width + 1).swapaxes(1, 2)
-    return grid.reshape(n_rows * (height + 1), -1)[:-1, :-1]

@@ -1,10 +1,16 @@
 """A layer's weights as a Hinton diagram."""
 
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
+from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
+from .._core.architecture import Architecture
+from .._core.arrays import Array, blocks
+from .._model.background import bin_edges, typical_rows
+from .._model.ensemble import Ensemble, written_out
 from ._drawing import (
     BLUE,
     VERMILION,
@@ -16,8 +22,11 @@ from ._drawing import (
     strongest,
 )
 from ._fitted import column_names, fitted, layer_weights, output_names
+from ._values import range_texts
 
 _CORNERS = 0.45 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+#: The made-up rows on which the spread of the inputs is estimated.
+_N_ROWS = 256
 
 
 class HintonDisplay(Display):
@@ -33,6 +42,9 @@ class HintonDisplay(Display):
         A label for each row. None numbers them.
     unit_names : array-like of shape (n_units,), default=None
         A label for each column. None numbers them.
+    input_spreads : array-like of shape (n_inputs,), default=None
+        Each input's standard deviation, by which its weights are multiplied. A large
+        weight on an input that rarely varies then doesn't dwarf the others.
 
     Attributes
     ----------
@@ -59,11 +71,17 @@ class HintonDisplay(Display):
     """
 
     def __init__(
-        self, weights: Any, *, input_names: Any = None, unit_names: Any = None
+        self,
+        weights: Any,
+        *,
+        input_names: Any = None,
+        unit_names: Any = None,
+        input_spreads: Any = None,
     ) -> None:
         self.weights = weights
         self.input_names = input_names
         self.unit_names = unit_names
+        self.input_spreads = input_spreads
 
     @classmethod
     def from_estimator(
@@ -77,6 +95,9 @@ class HintonDisplay(Display):
         ax: Any = None,
     ) -> Self:
         """Draw a layer of the first network, or an RBM's weights.
+
+        The weights of the layer that reads X are multiplied by an estimate of their
+        inputs' standard deviations. A bin is labelled with its range.
 
         Parameters
         ----------
@@ -107,14 +128,13 @@ class HintonDisplay(Display):
         names = [f"unit {index}" for index in range(n_below)]
         # The first layer reads the columns, and so do the others if they are enhanced.
         if len(weights) > n_below:
-            names += list(
-                ours._model.input_names(column_names(estimator, feature_names))
-            )
+            names += _input_names(ours._model, column_names(estimator, feature_names))
         is_output = 0 < layer == n_layers - 1
         display = cls(
             weights,
             input_names=names,
             unit_names=output_names(ours) if is_output else None,
+            input_spreads=None if layer else _input_spreads(ours._model),
         )
         return display.plot(ax, max_inputs=max_inputs, max_units=max_units)
 
@@ -139,6 +159,10 @@ class HintonDisplay(Display):
         """
         weights = check_array(self.weights, dtype=np.float64, input_name="weights")
         n_inputs, n_units = weights.shape
+        title = "Weight"
+        if self.input_spreads is not None:
+            weights = weights * np.reshape(self.input_spreads, (n_inputs, 1))
+            title = "Weight ×\ninput's spread"
         input_names = checked_names(self.input_names, n_inputs, "input_names")
         unit_names = checked_names(self.unit_names, n_units, "unit_names")
         self.inputs_ = np.sort(
@@ -148,7 +172,7 @@ class HintonDisplay(Display):
             strongest(np.linalg.norm(weights, axis=0), max_units, "max_units")
         )
         ax = self._axes(ax, size_for(input_names[self.inputs_]))
-        self._draw_squares(weights[np.ix_(self.inputs_, self.units_)])
+        self._draw_squares(weights[np.ix_(self.inputs_, self.units_)], title)
         label_ticks(ax.yaxis, input_names[self.inputs_])
         # A square is only about one character wide.
         label_ticks(ax.xaxis, unit_names[self.units_], room=2 * len(self.units_))
@@ -161,7 +185,7 @@ class HintonDisplay(Display):
         )
         return self
 
-    def _draw_squares(self, weights: Any) -> None:
+    def _draw_squares(self, weights: Any, title: str) -> None:
         from matplotlib.collections import PolyCollection
         from matplotlib.patches import Patch
 
@@ -180,8 +204,40 @@ class HintonDisplay(Display):
         self.ax_.legend(
             [Patch(color=VERMILION), Patch(color=BLUE)],
             ["Positive", "Negative"],
+            title=title,
             loc="upper left",
             bbox_to_anchor=(1, 1),
             handlelength=0.7,
             frameon=False,
         )
+
+
+def _input_names(model: Any, columns: Array) -> list[str]:
+    """Return the labels of a model's inputs, in which each bin has its range."""
+    labels, encoding = model.input_names(columns), model.encoding
+    fields, numbers = encoding.field_names(columns), encoding.numbers
+    at = len(labels) - encoding.inputs.width + encoding.inputs.n_dense
+    for number, edges in bin_edges(numbers).items():
+        field = numbers.fields[number]
+        for low, high in pairwise(range_texts(encoding.schema, field, edges)):
+            labels[at] = f"{fields[field]} ({low} to {high})"
+            at += 1
+    return labels
+
+
+def _input_spreads(model: Any) -> Array:
+    """Estimate the standard deviation of each input of the first network."""
+    is_ensemble, encoding = isinstance(model, Ensemble), model.encoding
+    shape = (
+        model.architecture if is_ensemble else Architecture.of(encoding.inputs, [1], 0)
+    )
+    table, scaler = typical_rows(encoding, _N_ROWS), StandardScaler()
+    for rows in blocks(_N_ROWS, shape.inputs.width):
+        block = encoding.encode(table, rows)
+        values = written_out(shape, block)
+        if is_ensemble:
+            statistics = model.members[0].with_statistics(block).statistics
+            values[:, model.statistics_inputs] = statistics
+        scaler.partial_fit(values)
+    # A category that is too rare to appear in the rows must not look pruned.
+    return np.sqrt(np.where(scaler.var_ > 0, scaler.var_, 1 / _N_ROWS))

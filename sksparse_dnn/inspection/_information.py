@@ -77,10 +77,8 @@ def input_information(
 def _varying_inputs(encoding: Any, X: Any, rng: np.random.RandomState) -> Array:
     """Return some encoded columns that vary, without ever making all of X dense."""
     table = encoding.schema.read(encoding.schema.check(X))
-    block, n_lookups = (
-        encoding.encode(table, slice(None)),
-        len(encoding.inputs.lookup_groups),
-    )
+    block = encoding.encode(table, slice(None))
+    n_lookups = len(encoding.inputs.lookup_groups)
     # Bins repeat their columns, which would then count several times.
     used = np.unique(block.indices[block.indices < n_lookups])
     lookups = np.sort(rng.permutation(used)[:_MAX_COLUMNS])

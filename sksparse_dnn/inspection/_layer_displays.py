@@ -19,6 +19,9 @@ def _label_axes(ax: Any, n_layers: int, quantity: str) -> None:
 class ResponseSparsityDisplay(Display):
     """Bars of each hidden layer's response sparsity, before and after fine-tuning.
 
+    A layer's responses are its activations. Their sparsity is Hoyer's measure, which is
+    0 if all units are equally active on a row, and 1 if only one unit is active.
+
     Parameters
     ----------
     fine_tuned : array-like of shape (n_hidden_layers,)
@@ -70,9 +73,8 @@ class ResponseSparsityDisplay(Display):
             The display, with its artists.
         """
         ours = fitted_network(estimator)
-        return cls(ours.response_sparsity_, pretrained=ours.pretrained_sparsity_).plot(
-            ax
-        )
+        display = cls(ours.response_sparsity_, pretrained=ours.pretrained_sparsity_)
+        return display.plot(ax)
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the bars.

@@ -21,7 +21,7 @@ _MAX_ANNOTATED = 8
 
 
 class SearchHeatmapDisplay(Display):
-    """A heat map of a search's scores over two parameters, such as a λ and a τ.
+    """A heat map of a search's scores over two parameters, such as two penalties.
 
     Scores far below all the others are grey, and don't stretch the colour scale.
 

@@ -12,7 +12,7 @@ from .._estimators.sparsity import MEASURES
 
 _PREFIX = "mean_test_"
 #: Scores have collapsed if they lie this many times the others' range below them.
-_COLLAPSE = 3
+_COLLAPSE = 2
 
 
 def fitted_search(search: Any) -> Any:

@@ -1,4 +1,4 @@
-"""What a search's candidates pay in score for their sparsity."""
+"""The scores of a search's candidates against their sparsity."""
 
 from textwrap import fill
 from typing import Any, Self
@@ -26,9 +26,9 @@ _SPARSITY_LABELS = {
 class SparsityFrontDisplay(Display):
     """Each candidate's score against its sparsity, with the Pareto front.
 
-    The front holds the candidates that no other beats in one respect without losing
-    in the other. Scores far below all the others are marked on the lower edge, and
-    don't stretch the axis.
+    The front holds the candidates that no other matches in both score and sparsity
+    while beating it in one. Scores far below all the others are marked on the lower
+    edge, and don't stretch the axis.
 
     Parameters
     ----------

@@ -130,6 +130,46 @@ def test_hinton_names_the_rows_of_every_layer(pipeline):
     assert ticks(last, "x")[-1] == AWKWARD
 
 
+def test_hinton_gives_bins_their_ranges_and_weighs_inputs_by_their_spread():
+    ages = np.random.default_rng(0).uniform(20, 80, 1000)
+    kinds = np.where(np.arange(1000) % 50, "usual", "rare")
+    model = SRSDNNRegressor((4,), **SMALL).fit(
+        pd.DataFrame({"age": ages, "kind": kinds}), ages
+    )
+    display = HintonDisplay.from_estimator(model)
+    assert model.encoded_feature_names_[1] == "age (bin 1)"
+    ranges = [name[5:-1].split(" to ") for name in display.input_names[1:-2]]
+    low, high = np.array(ranges, float).T
+    assert_array_equal(low[1:], high[:-1])
+    assert_allclose([low[0], high[-1]], [ages.min(), ages.max()], atol=0.01)
+    bins = ((ages[:, None] - low) / (high - low)).clip(0, 1)
+    expected = [*bins.std(axis=0), *[np.std(kinds == "rare")] * 2]
+    assert_allclose(display.input_spreads[1:], expected, atol=0.1)
+    scaled = HintonDisplay([[100], [1]], input_spreads=[0.001, 1]).plot(max_inputs=1)
+    assert scaled.inputs_.tolist() == [1]
+
+
+def test_the_binary_bar_is_the_slope_of_the_log_odds():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(4000, 1))
+    y = rng.logistic(size=4000) < 1.5 * x[:, 0]
+    model = SRSDNNClassifier((16,), random_state=0).fit(x, y)
+    (bar,) = CollectiveWeightsDisplay.from_estimator(model).bars_
+    assert bar.get_width() == pytest.approx(1.5, rel=0.2)
+    assert "log-odds" in bar.axes.get_xlabel()
+
+
+def test_collective_weights_of_pixels_are_an_image_per_class(digits):
+    model = SRSDNNClassifier((8,), **SMALL | {"max_iter": 1}).fit(*digits)
+    display = CollectiveWeightsDisplay.from_estimator(model)
+    assert [text.get_text() for text in display.ax_.texts] == [*"0123456789"]
+    x, y = display.ax_.texts[6].get_position()
+    tile = display.im_.get_array()[round(y + 0.6) :, round(x - 3.5) :][:8, :8]
+    assert_array_equal(tile.ravel(), model.collective_weights_[:, 6])
+    with pytest.raises(ValueError, match="product is 64"):
+        CollectiveWeightsDisplay.from_estimator(model, image_shape=(3, 3))
+
+
 def test_weights_that_are_all_zero_can_be_drawn():
     zeros = np.zeros((4, 4))
     assert not HintonDisplay(zeros).plot().squares_.get_paths()

@@ -40,6 +40,12 @@ def test_a_collapsed_candidate_does_not_flatten_the_front():
     assert SparsityFrontDisplay(SPARSITY, SPARSITY).plot().off_scale_ is None
 
 
+def test_error_bars_do_not_hide_a_collapse():
+    scores = [0.84, 0.835, 0.83, 0.82, 0.72, 0.67]
+    display = SparsityFrontDisplay(SPARSITY, scores, errors=np.full(6, 0.01)).plot()
+    assert display.off_scale_.get_xdata().tolist() == [0.8, 1.0]
+
+
 def test_a_collapsed_candidate_does_not_flatten_the_heat_map():
     labels = {"x_values": "abc", "y_values": "de"}
     display = SearchHeatmapDisplay(SCORES.reshape(2, 3), **labels).plot()
