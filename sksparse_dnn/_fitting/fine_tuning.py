@@ -18,6 +18,7 @@ from .._core.training.pruning import N_ROUNDS, GradualPruning
 from .._core.training.state import State
 from .._data.dataset import LabeledDataset
 from .._data.outputs import Classes
+from .._knobs import K
 from .._model.ensemble import Ensemble, Member
 from .._threads import Pool, check_cancelled
 from . import initial
@@ -55,7 +56,7 @@ class _Learner:
         #: The parameters of the best epoch so far.
         self.kept: Array | None = None
         if holdout:
-            trainer.average = Average.of(trainer.state.parameters, n_batches, n_epochs)
+            trainer.average = Average.of(trainer.state.parameters, n_batches, n_epochs * K("avg", 1))
             self._averaged = Network.of(architecture, trainer.average.parameters)
 
     def _between_calls(self, progress: float) -> None:

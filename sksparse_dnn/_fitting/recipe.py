@@ -221,11 +221,12 @@ def _self_training(
     tuning: FineTuning, given: Params, params: Params, shape: Shape
 ) -> FineTuning:
     """Return the stage that goes on with the unlabelled rows."""
-    plan = tuning.stage.plan
+    plan, whole = tuning.stage.plan, shape._replace(n_rows=shape.n_all)
     if defaults.is_auto(given["batch_size"]):
-        size = defaults.batch_size(params, shape._replace(n_rows=shape.n_all))
-        plan = plan._replace(batch_size=size)
-    plan = plan._replace(n_epochs=K("uepochs", plan.n_epochs), optimizer=plan.optimizer._replace(learning_rate=plan.optimizer.learning_rate*K("ulr",1.0), decay=K("udecay", plan.optimizer.decay)))
+        plan = plan._replace(batch_size=defaults.batch_size(params, whole))
+    if defaults.is_auto(given["max_iter"]):
+        plan = plan._replace(n_epochs=K("uepochs", defaults.max_iter(params, whole)))
+    plan = plan._replace(optimizer=plan.optimizer._replace(learning_rate=plan.optimizer.learning_rate*K("ulr",1.0), decay=K("udecay", plan.optimizer.decay)))
     # Images go on improving for as long as they train.
     n_epochs = plan.n_epochs * shape.is_image
     return tuning._replace(
@@ -233,7 +234,7 @@ def _self_training(
         patience=tuning.patience and max(tuning.patience, n_epochs),
         min_epochs=n_epochs,
         has_unlabeled=True,
-        dropout=Dropout(*K("udrop", tuning.dropout)),
+        dropout=Dropout(*K("udrop", (0.0, 0.0)) if defaults.is_auto(given["dropout"]) else tuning.dropout),
     )
 
 

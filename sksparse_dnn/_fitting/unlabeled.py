@@ -64,7 +64,7 @@ class MixedRows(Source):
         self._rng = np.random.default_rng([data.seed, network, initial.UNLABELED])
         self._kind, self._width = data.outputs.loss.kind, data.outputs.width
         distance = data.remembered("distance", lambda: neighbour_distance(data))
-        self._distances = K("eps", 0.35) * distance, K("noise", 0.7) * distance
+        self._distances = K("eps", 0.25) * distance, K("noise", 1.0) * distance
         own = data.targets.take(share.rows)
         self._class_shares = np.average(own.matrix(self._width), 0, own.total_weights())
 
@@ -95,7 +95,7 @@ class MixedRows(Source):
 
 def _sharpened(probabilities: Array, class_shares: Array) -> Array:
     """Make predictions more certain, while keeping each class near its share."""
-    targets = probabilities.astype(float) ** K("sharp", 1.5) + 1e-12
+    targets = probabilities.astype(float) ** K("sharp", 1.1) + 1e-12
     for _ in range(K("rounds", 1)):
         targets /= targets.sum(axis=1, keepdims=True)
         targets *= (class_shares / targets.mean(axis=0)) ** K("bal", 1.0)

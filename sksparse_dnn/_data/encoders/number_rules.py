@@ -103,6 +103,7 @@ def n_bins(n_rows: int, n_numbers: int) -> int:
         min(
             K("bins", 0.3) * n_rows**0.5,
             K("maxbins", 48),
+            K("totalbins", 1000) / max(n_numbers, 1),
             n_rows / max(K("binrows", 2) * n_numbers, 1),
         )
     )
