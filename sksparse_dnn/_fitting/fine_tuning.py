@@ -18,7 +18,6 @@ from .._core.training.pruning import N_ROUNDS, GradualPruning
 from .._core.training.state import State
 from .._data.dataset import LabeledDataset
 from .._data.outputs import Classes
-from .._knobs import K
 from .._model.ensemble import Ensemble, Member
 from .._threads import Pool, check_cancelled
 from . import initial
@@ -30,6 +29,7 @@ from .members import Share, new_member, resumed_state, share_of
 from .monitor import Epoch, Monitor, has_overflowed
 from .pretraining import Pretrained
 from .recipe import Recipe
+from .screening import scale_penalty
 from .unlabeled import BATCHES_PER_CALL, MixedRows
 
 _CURVES = "loss_curve_", "validation_loss_curve_", "validation_scores_"
@@ -56,7 +56,7 @@ class _Learner:
         #: The parameters of the best epoch so far.
         self.kept: Array | None = None
         if holdout:
-            trainer.average = Average.of(trainer.state.parameters, n_batches, n_epochs * K("avg", 1))
+            trainer.average = Average.of(trainer.state.parameters, n_batches, n_epochs)
             self._averaged = Network.of(architecture, trainer.average.parameters)
 
     def _between_calls(self, progress: float) -> None:
@@ -119,12 +119,6 @@ class _FineTuner:
                 ("splits", n_networks), partial(data.splits, n_networks)
             )
         penalty, optimizer = tuning.stage.penalty, tuning.stage.plan.optimizer
-        self._objective = Supervised(
-            data.outputs.loss,
-            penalty,
-            tuning.dropout,
-            tuning.scale_l1 or 0.0,
-        )
         self._terms = [
             *penalty[:3],
             optimizer.l1,
@@ -175,8 +169,12 @@ class _FineTuner:
             source = MixedRows(data, share, member, self._architecture, network)
             rows = np.arange(source.n_rows)
         arguments = tuning.stage.plan, member.state, source, rows, key
+        log_scales = self._architecture.log_scales(member.state.parameters)
+        scale_l1 = scale_penalty(log_scales, tuning.scale_l1 or 0.0)
         trainer = NetworkTrainer(
-            self._objective,
+            Supervised(
+                data.outputs.loss, tuning.stage.penalty, tuning.dropout, scale_l1
+            ),
             self._architecture,
             *arguments,
             n_threads=self._pool.n_blas_threads,

@@ -12,15 +12,11 @@ from scipy.special import chdtrc
 from .._core.arrays import Array, Matrix
 from .._core.equations.input_layer import SCALE_SPEED
 from .._core.rows import Block, Inputs, Source
-from .._knobs import K
 
 _MAX_ROWS, _MAX_VALUES = 8192, 2**22
 #: A column's bins are tested in this many stretches.
 _N_STRETCHES = 6
-#: The sizes of effect that a group can have, as the factor by which it raises the
-#: group's chi-squared statistic. The first is no effect at all.
-_INFLATIONS = 1 + np.append(0, 2.0 ** np.arange(1, 15))
-_N_ROUNDS = 30
+_FEW_GROUPS, _MANY_INPUTS = 60, 100
 
 
 def chi_squared(
@@ -109,46 +105,32 @@ def initial_log_scales(
     if len(rows) > most:
         some = np.sort(np.random.default_rng(0).choice(rows, int(most), replace=False))
     statistics, freedom = chi_squared(inputs, source, some, n_outputs)
-    if K("screen", "old") == "old":
-        p_values = chdtrc(freedom, statistics.clip(0))
-        n = len(p_values)
-        is_wide = n > len(rows)
-        relevance = 1 / (1 + p_values * n / (10 if is_wide else 0.2))
-        total = relevance.sum()
-        floor = 0.1 * total / (n - total + 1e-9)
-        floor = min(floor, 1) if is_wide or p_values.min() * n < 0.01 else 1
-        variance = relevance + (1 - relevance) * floor
-    else:
-        variance = _relevance(statistics, freedom, len(some))
-    sizes = np.diff(inputs.bin_starts)
-    variance[inputs.n_dense : inputs.n_dense + len(sizes)] *= K(
-        "bingain", 1.0
-    ) / sizes ** K("binpow", 0.0)
-    return np.log(variance) / (2 * SCALE_SPEED)
+    variances = _variances(chdtrc(freedom, statistics.clip(0)), len(rows))
+    return np.log(variances) / (2 * SCALE_SPEED)
 
 
-def _relevance(statistics: Array, freedom: Array, n_rows: int) -> Array:
-    """Return each group's variance, by empirical Bayes on the sizes of the effects.
+def _variances(p_values: Array, n_rows: int) -> Array:
+    """Return each group's variance: 1 if it clearly matters, and otherwise less."""
+    n_groups = len(p_values)
+    wideness = (n_groups / (n_groups + n_rows)) ** 2
+    # With few rows for many columns, weak evidence is all that there is.
+    n_false_alarms = 0.2 * 50**wideness
+    relevance = 1 / (1 + p_values * n_groups / n_false_alarms)
+    # The others may matter together with another column, so they share some variance.
+    total = relevance.sum()
+    floor = min(0.1 * total / (n_groups - total + 1e-9), 1)
+    # If no group stands out, they are all left alike.
+    floor **= max(1 / (1 + (p_values.min() * n_groups / 0.01) ** 2), wideness)
+    # Useless groups' p-values are uniform, so few large ones mean that many matter.
+    share_useful = 1 - 2 * np.mean(p_values > 0.5) - 2 / n_groups**0.5
+    floor = max(floor, share_useful * (n_rows / (n_rows + n_groups)) ** 2)
+    # Training finds its own way among a few dozen groups.
+    floor = max(floor, min(_FEW_GROUPS / n_groups, 1) ** 3)
+    return relevance + (1 - relevance) * floor
 
-    The share of each size among the groups is estimated from all of them. So if every
-    column matters a little, or none shows any effect, all start alike.
-    """
-    sizes = 1 + (_INFLATIONS - 1) / freedom[:, None]
-    log_likelihood = (
-        -(statistics[:, None] / sizes + freedom[:, None] * np.log(sizes)) / 2
-    )
-    likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
-    prior = np.full(len(_INFLATIONS), 1 / len(_INFLATIONS))
-    for _ in range(_N_ROUNDS):
-        prior *= likelihood.T @ (1 / (likelihood @ prior))
-        prior = (prior + K("dirichlet", 0.05)) / (prior + K("dirichlet", 0.05)).sum()
-    # An effect that is clearly there counts in full, whatever its size.
-    effect = _INFLATIONS - 1
-    relevance = (
-        likelihood
-        @ (prior * effect / (effect + K("clear", 4.0)))
-        / (likelihood @ prior)
-    )
-    relevance **= K("relpow", 1.0)
-    # The others may matter together with another column, so they keep some input.
-    return relevance + K("floor", 0.1) * relevance.mean()
+
+def scale_penalty(log_scales: Array, l1: float) -> float:
+    """Return the L1 coefficient on the scales. It falls if many inputs are in use."""
+    scales = np.exp(SCALE_SPEED * log_scales.astype(float))
+    n_in_use = scales.sum() ** 2 / (scales @ scales + 1e-300)
+    return l1 / max(1.0, n_in_use / _MANY_INPUTS)
