@@ -153,7 +153,11 @@ def plain_rbm(rate):
 
 @pytest.mark.parametrize("rate", [0.05, 0.1])
 def test_a_plain_rbm_learns_at_the_pace_of_bernoulli_rbm(rate, bits):
-    ours = plain_rbm(rate).fit(bits)
+    # Both start alike, as larger first weights would give ours a head start.
+    ours = plain_rbm(1e-20).set_params(max_iter=1).fit(bits)
+    ours.components_ = np.random.default_rng(0).normal(0, 0.01, (16, 24))
+    ours.intercept_visible_ = np.zeros(24)
+    ours.set_params(**plain_rbm(rate).get_params() | {"warm_start": True}).fit(bits)
     theirs = BernoulliRBM(16, learning_rate=rate, random_state=0).fit(bits)
     sizes = [np.linalg.norm(model.components_) for model in (ours, theirs)]
     assert sizes[0] == pytest.approx(sizes[1], rel=0.1)
