@@ -87,7 +87,8 @@ def test_a_mixed_table(check, kind):
         (SRSDNNRegressor, {"preprocessing": None}, np.c_[1e-9 * Y, 1e40 * X[:, 0]]),
         (SRSDNNRegressor, {"hidden_layer_sizes": (5,)}, Y[:, None]),
         (SparseSemiAutoencoderRegressor, {"hidden_layer_sizes": (9, 7, 5)}, Y),
-        (SparseRBMTransformer, {"visible_units": "bernoulli"}, None),
+        # X is noise, so longer training would leave no spread to compare errors with.
+        (SparseRBMTransformer, {"visible_units": "bernoulli", "max_iter": 1}, None),
     ],
 )
 def test_each_link_and_layout(check, kind, params, y):
