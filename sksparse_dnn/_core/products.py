@@ -152,3 +152,12 @@ def count_nonzero(values: Array) -> int:
     for j in range(len(values)):
         count = np.int32(count + (values[j] != ZERO))
     return int(count)
+
+
+@kernel
+def transpose(matrix: Array, out: Array) -> None:
+    """Copy a matrix's transpose, in bands that stay in cache."""
+    for first in range(0, len(matrix), 16):
+        band = matrix[first : first + 16]
+        for j in range(len(out)):
+            copy(band[:, j], out[j, first : first + len(band)])

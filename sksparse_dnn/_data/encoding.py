@@ -58,6 +58,9 @@ class Encoding:
         categories = CategoryEncoder.empty(fields).grown(schema, codes, is_stream)
         has_keys = options.with_bins and not is_stream
         keys = KeyEncoder.learn(codes, fields) if has_keys else KeyEncoder.none()
+        if not options.with_flags:
+            numbers = replace(numbers, flagged=numbers.flagged[:0])
+            categories = replace(categories, flagged=categories.flagged[:0])
         encoding = cls(schema, numbers, categories, keys, support)
         if not (len(numbers.fields) or categories.starts[-1]):
             raise ValueError("X has nothing to learn from: no category appears twice.")
@@ -77,6 +80,9 @@ class Encoding:
         categories = self.categories
         if len(categories.fields):
             categories = categories.grown(schema, table.codes[rows], is_stream)
+        if not options.with_flags:
+            numbers = replace(numbers, flagged=self.numbers.flagged)
+            categories = replace(categories, flagged=self.categories.flagged)
         grown = replace(self, schema=schema, numbers=numbers, categories=categories)
         if numbers.bins is self.numbers.bins and grown.sizes == self.sizes:
             # These take longer to derive than a small batch takes to train on.
@@ -203,17 +209,6 @@ class Encoding:
             len(rows),
             self.values_per_row(table),
         )
-
-    def decode(self, matrix: Array, like: str) -> Any:
-        """Map rows with a column for each input back to the columns of X."""
-        n_numbers, n_bins, *_ = self.sizes
-        codes = np.full((len(matrix), len(self.schema.counts)), MISSING, np.int32)
-        one_hot = matrix[:, n_numbers + n_bins :]
-        codes[:, self.categories.fields] = self.categories.likeliest(one_hot)
-        numbers = self.numbers.decode(matrix[:, :n_numbers])
-        if not codes.size:
-            numbers = numbers.astype(matrix.dtype, copy=False)
-        return self.schema.restore(numbers, codes, like)
 
     @cached_property
     def input_fields(self) -> Array:

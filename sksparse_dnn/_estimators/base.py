@@ -102,12 +102,13 @@ class SparseEstimator(
         # Checking the defaults again would be most of a small call to partial_fit.
         changed = {k: v for k, v in params.items() if v is not defaults.get(k, self)}
         validate_params(self, changed)
-        weights, earlier = fit_params["sample_weight"], vars(self).get("_model")
+        weights, earlier = fit_params["sample_weight"], None
+        if is_stream or self.warm_start:
+            earlier = self._current_model()
         metadata = None if weights is None else {"sample_weight": weights}
         name = "partial_fit" if is_stream else "fit"
         task = Task.root(self, name, X=X, y=y, metadata=metadata)
         if not (is_stream and earlier and _weighs_nothing(earlier, X, weights)):
-            earlier = earlier if is_stream or self.warm_start else None
             reporter = Reporter(task, bool(self.verbose))
             with np.errstate(all="ignore"):
                 model = self._train(
@@ -172,10 +173,14 @@ class SparseEstimator(
         params.update(shape)
         return Earlier(model.encoding, outputs, model.provenance.weight_totals)
 
+    def _current_model(self) -> Any:
+        """Return the model, or None before the first fit."""
+        return vars(self).get("_model")
+
     def _fitted_model(self) -> Any:
         """Return the model. A method asks once, so a refit can't change it midway."""
         # check_is_fitted builds the tags, which costs as much as predicting a row.
-        if (model := vars(self).get("_model")) is None:
+        if (model := self._current_model()) is None:
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' "
                 "with appropriate arguments before using this estimator."
@@ -208,7 +213,7 @@ class SparseEstimator(
         return tags
 
     def __getstate__(self) -> dict[str, Any]:
-        return saving.to_saved(self._unfitted(), vars(self).get("_model"))
+        return saving.to_saved(self._unfitted(), self._current_model())
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         attributes, model = saving.from_saved(state)

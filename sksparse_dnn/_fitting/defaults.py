@@ -15,6 +15,8 @@ CLIP, REGRESSION_CLIP = 4.0, 16.0
 #: Gaussian units have a variance of 1, so the transformer gives its columns this
 #: standard deviation: at 1, noise alone would explain them.
 GAUSSIAN_GAIN = 2.5
+#: With persistent="auto", this share of an RBM's chains persist.
+PERSISTENT_SHARE = 0.25
 #: Pre-training reads about this many rows times weights at most, in each layer.
 _PRETRAINING_WORK = 5e10
 _MAX_PRETRAINING_ROWS = 100_000
@@ -256,14 +258,19 @@ def rbm_batch_size(params: Params, shape: Shape) -> int:
 
 
 def rbm_max_iter(params: Params, shape: Shape) -> int:
-    return max(2, round(30 * min(1.0, 5000 / shape.n_rows) ** 0.45))
+    return max(2, round(30 * min(4.0, 5000 / shape.n_rows) ** 0.45))
+
+
+def rbm_lambda_kl(params: Params, shape: Shape) -> float:
+    # The likelihood sums over the inputs, so with few the penalty would outweigh it.
+    return min(shape.width / 20, 2.0)
 
 
 def rbm_learning_rate(params: Params, shape: Shape) -> float:
-    rate = 0.02 * min(1.0, 128 / shape.width) ** 0.5
+    rate = (0.04 if shape.is_unit else 0.016) * min(1.0, 128 / shape.width) ** 0.5
     rate *= _steadiness(params | {"batch_size": shape.n_rows}, shape)
     # Persistent chains have to keep up with the model.
-    rate /= (5 if params["persistent"] else 1) * (1 if shape.is_unit else 2)
+    rate /= 5 if params["persistent"] and not is_auto(params["persistent"]) else 1
     widest = max(shape.width, params["n_components"])
     return _for_solver(params, rate, _reconstruction_sgd_rate(shape.is_unit, widest))
 
@@ -291,6 +298,7 @@ NETWORK_RULES: Rules = {
 RBM_RULES: Rules = {
     "batch_size": rbm_batch_size,
     "max_iter": rbm_max_iter,
+    "lambda_kl": rbm_lambda_kl,
     "learning_rate_init": rbm_learning_rate,
 }
 

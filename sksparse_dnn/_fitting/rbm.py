@@ -1,20 +1,23 @@
 """Training an RBM of its own, on all the inputs of an encoding."""
 
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array, aligned
+from .._core.arrays import Array, aligned, aligned_copy
 from .._core.equations.activations import LOGISTIC
 from .._core.equations.gibbs import Machine
-from .._core.equations.input_layer import as_matrix
 from .._core.equations.noise import make_key
-from .._core.objectives.contrastive_divergence import ContrastiveDivergence
+from .._core.equations.visible_units import Units
 from .._core.rows import Source
 from .._core.training.loop import MachineTrainer
 from .._core.training.state import State
 from .._data.dataset import Dataset
+from .._data.encoding import Encoding
 from .._model.rbm import RBM
+from .._model.visible import n_scaled, read_visible, units_of
 from .._threads import training_pool
 from . import initial
 from .failures import check_divergence, refuse_oversized
@@ -22,44 +25,86 @@ from .monitor import Monitor, run_stage
 from .recipe import RBMRecipe
 
 
-def _read(data: Dataset, rows: Array) -> tuple[Array, Array]:
-    weights = np.empty(0, np.float32) if data.weights is None else data.weights[rows]
-    lookups = np.arange(len(data.encoding.inputs.lookup_groups))
-    return as_matrix(*data.source.locate(rows), lookups), weights
+def _read(data: Dataset, some: Any) -> tuple[Array, Array, Array]:
+    values, gaps, *_ = read_visible(
+        data.encoding, data.table, data.rows[some], np.float32
+    )
+    weights = np.empty(0, np.float32) if data.weights is None else data.weights[some]
+    return values, weights, gaps if gaps.any() else np.empty((len(gaps), 0), bool)
 
 
 def _source(data: Dataset) -> Source:
-    """Return a source of the visible units' values and the rows' weights."""
-    inputs = data.encoding.inputs
-    if inputs.width > inputs.n_dense:
-        return Source(partial(_read, data), data.n_rows, inputs.width)
+    """Return a source of the visible units' values, the rows' weights and the gaps."""
+    inputs, numbers = data.encoding.inputs, data.encoding.numbers
+    has_codes = numbers.scaling and not np.isnan(numbers.scaling.missing_code).all()
+    if inputs.width > inputs.n_dense or has_codes or numbers.summary.n_missing.any():
+        return Source(partial(_read, data), data.n_rows, inputs.width).cached()
     weights = np.empty(0, np.float32) if data.weights is None else data.weights
     return data.source.map(
-        lambda block, rows: (block.numbers, weights[rows] if len(weights) else weights)
+        lambda block, rows: (
+            block.numbers,
+            weights[rows] if len(weights) else weights,
+            np.empty((len(block.numbers), 0), bool),
+        )
     )
 
 
-def _resumed_state(model: RBM, data: Dataset) -> State:
+def _units(encoding: Encoding, source: Source, earlier: Units | None) -> Units:
+    """Return units that can take the values in the rows, and those that they could."""
+    n = n_scaled(encoding)
+    # Each column holds a number's lowest, highest, and any value between those.
+    seen = np.full((3, n), np.nan)
+    if earlier is not None:
+        middle = earlier.low / 2 + earlier.high / 2
+        middle[earlier.is_two_point] = np.nan
+        seen[:, : len(middle)] = earlier.low, earlier.high, middle
+    for (values, _, gaps), at in source.blocks(np.arange(source.n_rows)) if n else ():
+        values = values[at, :n]
+        if gaps.size:
+            values[gaps[at, :n]] = np.nan
+        values = np.vstack([seen, values])
+        low, high = np.fmin.reduce(values), np.fmax.reduce(values)
+        inner = np.where((low < values) & (values < high), values, np.nan)
+        seen = np.array([low, high, np.fmax.reduce(inner)])
+    low, high = np.where(np.isnan(seen[:2]), 0, seen[:2])
+    return units_of(encoding, low, high, np.isnan(seen[2]))
+
+
+def _first_state(
+    recipe: RBMRecipe, data: Dataset, source: Source, units: Units
+) -> State:
+    """Return a random machine whose visible units have about the rows' means."""
+    probe = np.arange(0, data.n_rows, data.n_rows // 256 + 1)
+    total = sum(values[at].sum(axis=0) for (values, *_), at in source.blocks(probe))
+    means, n = np.asarray(total) / len(probe), len(units.low)
+    rng = np.random.default_rng([data.seed, initial.WEIGHTS])
+    flat = initial.random_machine(
+        means, recipe.n_hidden, False, LOGISTIC, recipe.stage, False, rng
+    )
+    bias = flat[len(flat) - len(means) :]
+    bias[:n] = np.where(units.is_two_point, (units.low + units.high) / 2, means[:n])
+    for group, _ in units.groups:
+        bias[group] = np.log(means[group] + 0.5 / len(probe))
+    flat = aligned_copy(np.pad(flat, (0, n)))
+    return State.of(flat, recipe.n_hidden)
+
+
+def _resumed_state(model: RBM, encoding: Encoding) -> State:
     """Return a copy of an RBM's state, with zero weights for any new inputs."""
-    state, width, n_hidden = (
-        model.state.copy(),
-        data.encoding.inputs.width,
-        model.n_hidden,
-    )
+    state, width, n_hidden = model.state.copy(), encoding.inputs.width, model.n_hidden
     if width == model.encoding.inputs.width:
         return state
-    positions, wider = model.encoding.positions_in(data.encoding), []
-    for flat in state[:3]:
-        wider.append(aligned(((width + 1) * (n_hidden + 1) - 1,), flat.dtype, np.zeros))
-        old, new = (
-            Machine.of(a, n_hidden, model.is_gaussian) for a in (flat, wider[-1])
-        )
-        new.weights[:, positions], new.visible_bias[positions] = (
-            old.weights,
-            old.visible_bias,
-        )
+    positions, n = model.encoding.positions_in(encoding), n_scaled(encoding)
+    size = (width + 1) * (n_hidden + 1) - 1 + n
+    wider = [aligned((size,), np.float32, np.zeros) for _ in range(3)]
+    for flat, grown in zip(state, wider, strict=False):
+        old = model.machine(np.float32).on(flat)
+        new = Machine.of(grown, n_hidden, old.is_gaussian, n_scaled=n)
+        new.weights[:, positions] = old.weights
+        new.visible_bias[positions] = old.visible_bias
         new.hidden_bias[:] = old.hidden_bias
-    return State(*wider, *state[3:])
+        new.log_precisions[: len(old.log_precisions)] = old.log_precisions
+    return State._make([*wider, *state[3:]])
 
 
 def train_rbm(
@@ -67,38 +112,45 @@ def train_rbm(
 ) -> RBM:
     """Train a new RBM, or go on from an ``earlier`` one."""
     stage, n_hidden, width = recipe.stage, recipe.n_hidden, data.encoding.inputs.width
-    n_rows, is_gaussian = (
-        min(stage.plan.batch_size, data.n_rows),
-        not data.encoding.numbers.is_unit,
-    )
+    n_rows = min(stage.plan.batch_size, data.n_rows)
     refuse_oversized(
         width * n_hidden, n_rows * (width + n_hidden), "n_components or batch_size"
     )
     source, rows = _source(data), np.arange(data.n_rows)
-    if earlier is None:
-        probe = rows[:: data.n_rows // 256 + 1]
-        total = sum(values[at].sum(axis=0) for (values, _), at in source.blocks(probe))
-        rng = np.random.default_rng([data.seed, initial.WEIGHTS])
-        flat = initial.random_machine(
-            total / len(probe), n_hidden, is_gaussian, LOGISTIC, stage, False, rng
+    if is_uniform := earlier is not None and earlier.has_uniform_units:
+        # It goes on as the kind of machine that it is, which pre-training also uses.
+        source, high = (
+            source.map(lambda block, _: block[:2]),
+            np.full(n_scaled(data.encoding), np.inf),
         )
-        state = State.of(flat, n_hidden)
+        units = units_of(data.encoding, -high, high, np.zeros(len(high), bool))
     else:
-        state = _resumed_state(earlier, data)
+        units = _units(data.encoding, source, earlier.units if earlier else None)
+    if earlier is None:
+        state = _first_state(recipe, data, source, units)
+    else:
+        state = _resumed_state(earlier, data.encoding)
         if earlier.provenance.solver != recipe.provenance.solver:
             state.forget_moments()
-    objective = ContrastiveDivergence(stage.penalty, *recipe.method)
-    machine, key = (
-        Machine.of(state.parameters, n_hidden, is_gaussian),
-        make_key(data.seed, initial.BATCHES),
-    )
-    trainer = MachineTrainer(objective, machine, stage.plan, state, source, rows, key)
 
-    def model(state: State) -> RBM:
-        curve = [*(earlier.loss_curve if earlier else ()), *trainer.losses]
-        return RBM(data.encoding, recipe.provenance, state, is_gaussian, curve)
+    def model(state: State, losses: Sequence[float] = ()) -> RBM:
+        curve = [*(earlier.loss_curve if earlier else ()), *losses]
+        return RBM(data.encoding, recipe.provenance, state, units, curve, is_uniform)
 
+    machine, key = model(state).machine("f4"), make_key(data.seed, initial.BATCHES)
+    arguments = recipe.objective, machine, stage.plan, state, source, rows, key
     with training_pool(None, 1, n_rows * width * n_hidden) as pool:
-        run_stage("RBM", [trainer], monitor, pool, lambda: model(trainer.state.copy()))
+        trainer = MachineTrainer(
+            *arguments,
+            units=None if is_uniform else units,
+            n_threads=pool.n_blas_threads,
+        )
+        run_stage(
+            "RBM",
+            [trainer],
+            monitor,
+            pool,
+            lambda: model(trainer.state.copy(), trainer.losses),
+        )
     check_divergence([trainer], "Training", "learning_rate_init", stage.is_suspect)
-    return model(trainer.state)
+    return model(trainer.state, trainer.losses)

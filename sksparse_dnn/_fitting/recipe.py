@@ -9,6 +9,7 @@ import numpy as np
 from .._core.equations.activations import ACTIVATIONS
 from .._core.equations.penalties import ROWS_PER_MEAN, ResponsePenalty
 from .._core.equations.propagation import Dropout
+from .._core.objectives.contrastive_divergence import ContrastiveDivergence
 from .._core.training import schedules
 from .._core.training.loop import Plan
 from .._core.training.optimizers import Optimizer
@@ -241,7 +242,7 @@ def _self_training(
 class RBMRecipe(NamedTuple):
     """How to make an RBM."""
 
-    method: Machines
+    objective: ContrastiveDivergence
     stage: Stage
     n_hidden: int
     provenance: Provenance
@@ -258,9 +259,13 @@ class RBMRecipe(NamedTuple):
         )
         rate = "learning_rate_init", defaults.rbm_learning_rate
         terms = 1 if data.is_stream else p["max_iter"], (p["lambda_kl"], p["lambda_l1"])
+        stage = Stage.of(p, shape, rate, *terms, schedule, l2=p["lambda_decay"])
+        share = defaults.PERSISTENT_SHARE if defaults.is_auto(p["persistent"]) else 1.0
         return cls(
-            Machines(int(p["cd_steps"]), bool(p["persistent"])),
-            Stage.of(p, shape, rate, *terms, schedule, l2=p["lambda_decay"]),
+            ContrastiveDivergence(
+                stage.penalty, int(p["cd_steps"]), bool(p["persistent"]), share
+            ),
+            stage,
             int(p["n_components"]),
             _provenance(p, defaults.RBM_RULES, data, schedule, fixed),
         )

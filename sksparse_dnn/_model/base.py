@@ -74,13 +74,14 @@ class Model(ABC):
         function: RowFunction,
         n_values: int,
         work_per_row: int = 0,
+        encode: Callable[[Table, slice, Any], Any] | None = None,
     ) -> list[Array]:
         """Encode X block by block, and gather what ``function`` makes of each block.
 
         It holds about ``n_values`` for each row. With enough multiplications in all,
-        the blocks run on threads.
+        the blocks run on threads. ``encode`` replaces the encoding's own method.
         """
-        schema, encode = self.encoding.schema, self.encoding.encode
+        schema, encode = self.encoding.schema, encode or self.encoding.encode
         X = schema.check(X, owner=owner)
         dtype, n_rows, start = output_dtype(X), X.shape[0], 0
         gathered: dict[int, Array] = {}

@@ -123,16 +123,24 @@ def _rbm(model: Saved, attributes: Saved) -> Saved:
     state, weights = model["state"], attributes["components_"]
     n_hidden, n_visible = weights.shape
     biases = attributes["intercept_hidden_"], attributes["intercept_visible_"]
-    arrays = {"parameters": (weights, *biases)}
+    # Gaussian units had a variance of 1 and no bounds.
+    is_gaussian = attributes["visible_units_"] == "gaussian"
+    zeros = np.zeros(len(attributes["_encoding"]["numeric"]) * is_gaussian)
+    arrays = {"parameters": (weights, *biases, zeros)}
     for name in _MOMENTS:
         size = weights.size + n_hidden + n_visible
         flat = np.zeros(size) if state[name] is None else state[name][0]
         own, *others = _cut(flat, [(n_visible, n_hidden), (n_hidden,), (n_visible,)])
-        arrays[name] = own.T, *others
-    names = "weights", "hidden_bias", "visible_bias"
+        arrays[name] = own.T, *others, zeros
+    names = "weights", "hidden_bias", "visible_bias", "log_precisions"
     return {
         "kind": "rbm",
-        "is_gaussian": attributes["visible_units_"] == "gaussian",
+        "has_uniform_units": True,
+        "ranges": {
+            "low": zeros - np.inf,
+            "high": zeros + np.inf,
+            "is_two_point": zeros,
+        },
         "loss_curve": attributes["loss_curve_"],
         **{
             name: dict(zip(names, values, strict=True))

@@ -13,7 +13,6 @@ from .._core.architecture import Architecture, Layer
 from .._core.arrays import Array, aligned_copy
 from .._core.equations.activations import ACTIVATIONS
 from .._core.equations.encoding import Bins, Scaling
-from .._core.equations.gibbs import Machine
 from .._core.training.state import State
 from .._data.columns import Schema
 from .._data.encoders.categories import CategoryEncoder
@@ -27,6 +26,7 @@ from .ensemble import Ensemble, Member
 from .migration import from_format_1
 from .packing import pack, unpack
 from .rbm import RBM
+from .visible import n_scaled, units_of
 
 #: Raise this when the saved form changes, and migrate older ones in ``from_saved``.
 FORMAT_VERSION = 2
@@ -46,6 +46,8 @@ _PROVENANCE = (
 )
 _CLASSES = "classes", "label_dtype", "counts"
 _VALUES = "offset", "scale", "is_flat", "levels", "has_levels"
+_MACHINE = "weights", "hidden_bias", "visible_bias", "log_precisions"
+_RANGES = "low", "high", "is_two_point"
 _TRAINED = "parameters", "first_moment", "second_moment"
 
 
@@ -212,12 +214,13 @@ def _load_state(
 def _save_rbm(model: Any) -> Saved:
     saved = {
         "kind": "rbm",
-        "is_gaussian": model.is_gaussian,
+        "has_uniform_units": model.has_uniform_units,
+        "ranges": _named(_RANGES, model.units[:3]),
         "loss_curve": model.loss_curve,
     }
     for name, flat in zip(_TRAINED, model.state, strict=False):
-        machine = Machine.of(flat, model.n_hidden, model.is_gaussian)
-        saved[name] = _named(("weights", "hidden_bias", "visible_bias"), machine[:3])
+        machine = model.machine(np.float32).on(flat)
+        saved[name] = _named(_MACHINE, machine[:4])
     return saved | _save_progress(model.state)
 
 
@@ -228,7 +231,12 @@ def _load_rbm(saved: Saved, encoding: Encoding, provenance: Provenance) -> RBM:
         "weights": (n_hidden, n_visible),
         "hidden_bias": (n_hidden,),
         "visible_bias": (n_visible,),
+        "log_precisions": (n_scaled(encoding),),
     }
+    ranges = (
+        _array(saved["ranges"][name], dtype, shapes["log_precisions"], "ranges")
+        for name, dtype in zip(_RANGES, (float, float, bool), strict=True)
+    )
     trained = [
         aligned_copy(
             np.concatenate(
@@ -241,8 +249,14 @@ def _load_rbm(saved: Saved, encoding: Encoding, provenance: Provenance) -> RBM:
         for name in _TRAINED
     ]
     state = _load_state(saved, trained, np.empty(0, bool), n_hidden)
+    units = units_of(encoding, *ranges)
     return RBM(
-        encoding, provenance, state, bool(saved["is_gaussian"]), saved["loss_curve"]
+        encoding,
+        provenance,
+        state,
+        units,
+        saved["loss_curve"],
+        bool(saved["has_uniform_units"]),
     )
 
 

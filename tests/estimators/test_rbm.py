@@ -1,8 +1,15 @@
+import pickle
+from itertools import product
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import sigmoid, small
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_models.cases import CASES
+from scipy import sparse
+from scipy.special import log_softmax
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import BernoulliRBM
 
@@ -67,12 +74,205 @@ def test_samples_come_from_the_learned_modes():
     assert_array_equal(samples, model.sample(200))
 
 
-def test_categories_are_decoded():
-    X = pd.DataFrame(
-        {"size": np.tile([1.0, 5.0], 100), "colour": ["red", "blue"] * 100}
+def customers(n_rows=1500):
+    """Return a table whose columns depend on each other, with one of each kind."""
+    rng = np.random.default_rng(0)
+    plan, months = rng.choice(3, n_rows, p=[0.5, 0.3, 0.2]), rng.integers(0, 73, n_rows)
+    return pd.DataFrame(
+        {
+            "plan": pd.Categorical(np.array(["basic", "plus", "none"])[plan]),
+            "months": months,
+            "fee": np.array([30, 60, 0])[plan] + rng.exponential(4, n_rows),
+            "support": np.where(plan == 2, "no plan", rng.choice(["a", "b"], n_rows)),
+            "is_loyal": months > 36,
+            "since": pd.Timestamp("2020-01-01") - pd.to_timedelta(30 * months, "D"),
+        }
     )
-    model = SparseRBMTransformer(16, random_state=0).fit(X)
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return SparseRBMTransformer(random_state=0).fit(customers())
+
+
+def test_samples_of_a_table_look_like_it(fitted):
+    X, samples = customers(), fitted.sample(1000)
+    assert samples.dtypes.equals(X.dtypes)
+    for name in ("months", "fee", "since"):
+        assert samples[name].between(X[name].min(), X[name].max()).all()
+    assert samples["months"].mean() == pytest.approx(36, abs=6)
+    assert samples["months"].std() == pytest.approx(21, abs=4)
     assert (
-        model.inverse_transform(model.transform(X))[:, 1].tolist()
-        == X["colour"].tolist()
+        np.mean((samples["plan"] == "none") == (samples["support"] == "no plan")) > 0.95
     )
+    assert np.mean(samples["is_loyal"] == (samples["months"] > 36)) > 0.85
+
+
+def test_frames_come_back_as_frames_and_arrays_as_arrays(fitted):
+    X = customers()
+    rebuilt = fitted.inverse_transform(fitted.transform(X))
+    assert rebuilt.dtypes.equals(X.dtypes)
+    assert np.mean(rebuilt["plan"] == X["plan"]) > 0.98
+    assert fitted.gibbs(X).dtypes.equals(X.dtypes)
+    array = X[["months", "fee", "is_loyal"]].to_numpy(float) / 7
+    samples = small(SparseRBMTransformer).fit(array).sample(500)
+    assert set(samples[:, 2]) == {0, 1 / 7}
+    assert (samples >= array.min(axis=0)).all()
+    assert (samples <= array.max(axis=0)).all()
+
+
+def test_a_marker_among_numbers_is_sampled_at_its_own_rate():
+    cells = [str(i / 8) if i % 5 else "refused" for i in range(1000)]
+    X = pd.DataFrame({"income": cells, "age": np.arange(1000.0)})
+    model = SparseRBMTransformer(16, random_state=0).fit(X)
+    assert np.mean(model.sample(1000)["income"] == "refused") == pytest.approx(
+        0.2, abs=0.07
+    )
+    assert model.impute(X).equals(X)
+
+
+def test_a_stream_widens_the_units():
+    rng = np.random.default_rng(0)
+    model = small(SparseRBMTransformer, visible_units="gaussian")
+    model.partial_fit(rng.integers(2, size=(50, 2)))
+    assert set(model.sample(100).ravel()) == {0, 1}
+    samples = model.partial_fit([[0.5, 1], [0.5, 1]]).sample(100)
+    assert [len(set(column)) > 2 for column in samples.T] == [True, False]
+
+
+def with_gaps(X):
+    X = X.astype({"months": "Int64", "is_loyal": "boolean"})
+    return X.mask(np.random.default_rng(1).random(X.shape) < 0.2)
+
+
+def test_imputation_uses_the_rest_of_the_row():
+    X = customers()
+    gappy = with_gaps(X)
+    model = SparseRBMTransformer(64, random_state=0).fit(gappy)
+    found, gaps = model.impute(gappy), gappy.isna()
+    assert gappy.equals(with_gaps(X))
+    assert not found.isna().any(axis=None)
+    assert found.mask(gaps).equals(gappy)
+    assert (found["plan"] == X["plan"])[gaps["plan"]].mean() > 0.85  # commonest: 0.5
+    for name in ("fee", "months"):
+        error = (found[name] - X[name])[gaps[name]].abs().mean()
+        assert error < 0.5 * (X[name] - X[name].median()).abs().mean()
+    assert_allclose(model.impute(gappy[::-9])["fee"], found["fee"][::-9], rtol=1e-3)
+
+
+@pytest.mark.parametrize("library", ["polars", "pyarrow"])
+def test_imputation_keeps_other_frames_as_they_are(library, fitted):
+    module, gappy = pytest.importorskip(library), with_gaps(customers(100))
+    X = module.from_pandas(gappy) if library == "polars" else module.table(gappy)
+    found = fitted.impute(X)
+    assert found.schema == X.schema
+    for name, expected in fitted.impute(gappy).items():
+        assert found.to_pandas()[name].tolist() == expected.tolist()
+
+
+def test_imputation_fills_a_column_that_has_no_value_to_show_its_type(fitted):
+    row = customers(1).assign(plan=np.nan, support=None, fee=np.nan)
+    assert not fitted.impute(row).isna().any(axis=None)
+
+
+@pytest.mark.parametrize(
+    "container", [np.float32, sparse.csr_array, sparse.csc_matrix, np.ndarray.tolist]
+)
+def test_imputation_of_arrays(container):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 1)) + 0.1 * rng.normal(size=(1000, 4))
+    gaps = np.eye(4, dtype=bool)[np.arange(1000) % 4]
+    gappy = container(np.where(gaps, np.nan, X))
+    found = SparseRBMTransformer(32, random_state=0).fit(gappy).impute(gappy)
+    assert type(found) is (np.ndarray if isinstance(gappy, list) else type(gappy))
+    found = found.toarray() if sparse.issparse(found) else found
+    assert_array_equal(found[~gaps], X[~gaps].astype(found.dtype))
+    assert np.abs(found - X)[gaps].mean() < 0.25  # The mean's is 0.8.
+
+
+def test_training_does_not_take_gaps_for_the_median():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 3))
+    X[rng.random(3000) < 0.6, 0] = np.nan
+    samples = SparseRBMTransformer(16, random_state=0).fit(X).sample(2000)
+    assert samples[:, 0].std() == pytest.approx(1, abs=0.15)  # Otherwise it is 0.63.
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_the_likelihood_is_a_density_in_the_units_of_x(reverse):
+    rng = np.random.default_rng(0)
+    is_large = rng.random(1000) < 0.3
+    size = 1000 * (rng.gamma(3, size=1000) + 5 * is_large)
+    X = pd.DataFrame({"size": size, "kind": np.where(is_large, "large", "small")})
+    model = SparseRBMTransformer(8, random_state=0).fit(X)
+    sizes = np.linspace(size.min(), size.max(), 400)
+    grid = pd.DataFrame({"size": np.tile(sizes, 3)})
+    grid["kind"] = np.repeat(["large", "small", None], 400)
+    logs = model.log_likelihood(grid, n_steps=300, reverse=reverse)
+    large, small, either = np.trapezoid(np.exp(logs).reshape(3, -1), sizes)
+    assert large + small == pytest.approx(1, abs=0.05)
+    assert either == pytest.approx(large + small, abs=0.03)
+
+
+def test_the_likelihood_of_bits_matches_enumeration(digits):
+    X = 1.0 * (digits[0][:, 18:28] > 7)
+    model = small(SparseRBMTransformer, preprocessing=None).fit(X)
+    every = np.array(list(product([0.0, 1.0], repeat=10)))
+    inputs = every @ model.components_.T + model.intercept_hidden_
+    logs = every @ model.intercept_visible_ + np.logaddexp(0, inputs).sum(axis=1)
+    found = model.log_likelihood(every, n_steps=300)
+    assert_allclose(found, log_softmax(logs), atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "change", [{"fee": -500.0}, {"fee": 1e9}, {"support": "no plan"}, {"plan": "new"}]
+)
+def test_an_impossible_row_scores_low(change, fitted):
+    X = customers().query("plan == 'plus'")[:25]
+    assert (
+        fitted.score_samples(X.assign(**change)) < fitted.score_samples(X) - 2
+    ).all()
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("is_in_place", [False, True])
+def test_edited_weights_take_effect(is_in_place, dtype, digits):
+    X, rng = (digits[0][:, 20:32] > 7).astype(dtype), np.random.default_rng(0)
+    model = small(SparseRBMTransformer, preprocessing=None).fit(X)
+    model.transform(X)
+    names = "components_", "intercept_hidden_", "intercept_visible_"
+    W, c, b = arrays = [rng.normal(size=getattr(model, name).shape) for name in names]
+    for name, array in zip(names, arrays, strict=True):
+        if is_in_place:
+            getattr(model, name)[:] = array
+        else:
+            setattr(model, name, array)
+    hidden = sigmoid(X @ W.T + c)
+    for own in (model, pickle.loads(pickle.dumps(model))):
+        assert_allclose(own.transform(X), hidden, atol=1e-5)
+        assert_allclose(
+            own.inverse_transform(hidden), sigmoid(hidden @ W + b), atol=1e-5
+        )
+    model.set_params(learning_rate_init=1e-9).partial_fit(X)
+    assert_allclose(model.components_, W, atol=1e-5)
+
+
+def test_hidden_units_can_be_removed(digits):
+    X = digits[0]
+    model = small(SparseRBMTransformer).fit(X)
+    before = model.transform(X)
+    model.components_ = model.components_[:5]
+    with pytest.raises(ValueError, match=r"components_ has shape \(5, 64\)"):
+        model.transform(X)
+    model.intercept_hidden_ = model.intercept_hidden_[:5]
+    assert_allclose(model.transform(X), before[:, :5], atol=1e-6)
+    assert model.sample(3).shape == (3, 64)
+
+
+def test_a_gaussian_rbm_of_format_1_keeps_the_hyvarinen_score():
+    path = Path(__file__).parents[1] / "saved_models" / "v1" / "rbm_gaussian.pkl"
+    model = pickle.loads(path.read_bytes())
+    X = CASES["rbm_gaussian"].data().X[:4]
+    released = [3.8202, 2.67073, 3.54726, 0.58259]
+    for own in (model, pickle.loads(pickle.dumps(model))):
+        assert_allclose(own.score_samples(X), released, rtol=1e-4)

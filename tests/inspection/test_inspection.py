@@ -61,7 +61,7 @@ def test_silent_units_hold_nothing():
     assert input_information(rbm, X).tolist() == [0]
 
 
-def test_categories_and_missing_values_count_and_constants_do_not():
+def test_categories_count_and_constants_do_not():
     X = pd.DataFrame(normal(600, 2), columns=["a", "b"])
     X["constant"], X["kind"] = 1.0, ["u", "v"] * 300
     X.loc[::3, "a"] = np.nan
@@ -69,8 +69,8 @@ def test_categories_and_missing_values_count_and_constants_do_not():
     assert input_information(rbm, X)[0] > 0.99
     is_kind = np.array([name.startswith("kind") for name in rbm.encoded_feature_names_])
     rbm.components_[:, is_kind] = 0
-    # What is left is a, b and the flag, out of those and the two kinds.
-    assert input_information(rbm, X)[0] == pytest.approx(3 / 5, abs=0.02)
+    # What is left is a and b, out of those and the two kinds.
+    assert input_information(rbm, X)[0] == pytest.approx(2 / 4, abs=0.02)
 
 
 def test_wide_sparse_input_is_never_made_dense():

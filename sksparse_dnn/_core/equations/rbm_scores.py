@@ -1,20 +1,24 @@
 """Scores of rows under an RBM with logistic hidden units.
 
-Neither needs the partition function, so both can be compared between models.
+They need no partition function, so they can be compared between models.
 """
 
 import math
 
 import numpy as np
+from scipy.special import expit, log_softmax, logsumexp, roots_legendre
 
 from ..arrays import Array
 from ..compiling import entry_point, kernel
 from .activations import expm1
-from .gibbs import Machine, reconstruction, run_chains
+from .gibbs import Machine
+from .visible_units import Units
 
 #: One logarithm serves a product of this many factors, which can't overflow.
 _FACTORS_PER_LOG = 32
 _MAX_WEIGHT = 20.0
+#: A number's conditional density is normalised by Gauss-Legendre quadrature.
+_NODES, _NODE_WEIGHTS = roots_legendre(64)
 
 
 @kernel
@@ -59,20 +63,86 @@ def _add_free_energy_gaps(
                 out[i, column] += (2 * state - 1) * _log_mean(hidden[i], changed)
 
 
-def pseudo_log_likelihood(machine: Machine, visible: Array) -> Array:
-    """Return the sum over all visible units of log P(v_i | the rest of v)."""
-    weights = np.array(machine.weights.T, order="C").clip(-_MAX_WEIGHT, _MAX_WEIGHT)
-    hidden = run_chains(machine, visible, 0, 0)
-    log_odds = np.tile(machine.visible_bias, (len(visible), 1))
-    growths, factors = np.exp([-weights, weights]), np.empty(hidden.shape[1])
-    _add_free_energy_gaps(weights, growths, visible, hidden, factors, log_odds)
-    return (visible * log_odds - np.logaddexp(0, log_odds)).sum(axis=1)
+@entry_point
+def _log_means(hidden: Array, factors: Array, out: Array) -> None:
+    for i in range(len(hidden)):
+        for state in range(len(factors)):
+            out[i, state] = _log_mean(hidden[i], factors[state])
 
 
-def hyvarinen_score(machine: Machine, visible: Array) -> Array:
-    """Return ``-(|grad log p|**2 / 2 + laplacian of log p)``, for Gaussian units."""
-    hidden = run_chains(machine, visible, 0, 0)
-    slope = reconstruction(machine, hidden) - visible
-    squared_norms = np.vecdot(machine.weights, machine.weights)
-    laplacian = (hidden * (1 - hidden)) @ squared_norms - visible.shape[1]
-    return -0.5 * np.vecdot(slope, slope) - laplacian
+def _log_gains(inputs: Array, changes: Array) -> Array:
+    """Return how far each change of the hidden inputs lowers each row's free energy."""
+    out = np.empty((len(inputs), len(changes)))
+    hidden = expit(inputs.clip(max=1.5 * _MAX_WEIGHT))
+    _log_means(hidden, np.ascontiguousarray(np.exp(changes)), out)
+    return out
+
+
+def _bernoulli_terms(
+    machine: Machine, columns: Array, visible: Array, inputs: Array
+) -> Array:
+    weights = machine.weights.T.take(columns, axis=0).clip(-_MAX_WEIGHT, _MAX_WEIGHT)
+    bits = visible.take(columns, axis=1)
+    log_odds = np.tile(machine.visible_bias[columns], (len(bits), 1))
+    growths, factors = np.exp([-weights, weights]), np.empty(inputs.shape[1])
+    _add_free_energy_gaps(weights, growths, bits, expit(inputs), factors, log_odds)
+    return bits * log_odds - np.logaddexp(0, log_odds)
+
+
+def _number_terms(
+    machine: Machine, units: Units, j: int, values: Array, inputs: Array
+) -> Array:
+    low, high, weights = units.low[j], units.high[j], machine.weights[:, j]
+    bias, precision = machine.visible_bias[j], np.exp(machine.log_precisions[j])
+    if low == high:
+        return np.zeros(len(values))
+    is_two_point = units.is_two_point[j]
+    points = low + (high - low) * (np.arange(2) if is_two_point else (_NODES + 1) / 2)
+    rest = inputs - np.outer(values, weights)
+    log_shares = _log_gains(rest, np.outer(points, weights))
+    log_shares += points * (bias - precision * points / 2)
+    if is_two_point:
+        at_low, at_high = log_softmax(log_shares, axis=1).T
+        return at_low + (at_high - at_low) * (values - low) / (high - low)
+    gain = np.log((1 + np.exp(inputs)) / (1 + np.exp(rest))).sum(axis=1)
+    total = logsumexp(log_shares + np.log(_NODE_WEIGHTS * (high - low) / 2), axis=1)
+    return gain + values * (bias - precision * values / 2) - total
+
+
+def log_conditionals(machine: Machine, units: Units, visible: Array) -> Array:
+    """Return log P(unit | the rest of the row), at the first input of each unit.
+
+    A softmax unit in a state that it doesn't have counts as in its least likely one.
+    """
+    inputs = visible @ machine.weights.T + machine.hidden_bias
+    out, bits = np.zeros_like(visible), units.bernoulli(visible.shape[1])
+    out[:, bits] = _bernoulli_terms(machine, bits, visible, inputs)
+    for j in range(len(units.low)):
+        out[:, j] = _number_terms(machine, units, j, visible[:, j], inputs)
+    for group, is_optional in units.groups:
+        weights, states = machine.weights.T[group], visible[:, group]
+        scores = _log_gains(inputs - states @ weights, weights)
+        scores = np.pad(
+            scores + machine.visible_bias[group], [(0, 0), (0, int(is_optional))]
+        )
+        scores = log_softmax(scores, axis=1)
+        otherwise = scores[:, -1] if is_optional else scores.min(axis=1)
+        own = np.vecdot(states, scores[:, : len(weights)])
+        out[:, group.start] = np.where(states.any(axis=1), own, otherwise)
+    return out
+
+
+def uniform_scores(machine: Machine, visible: Array) -> Array:
+    """Score rows under a machine whose visible units are all of one kind.
+
+    Bernoulli units get the pseudo-log-likelihood, and Gaussian ones of variance 1 the
+    negated Hyvärinen score, ``-(|grad log p|**2 / 2 + laplacian of log p)``.
+    """
+    weights, n_visible = machine.weights, visible.shape[1]
+    inputs = visible @ weights.T + machine.hidden_bias
+    if not machine.is_gaussian:
+        return _bernoulli_terms(machine, np.arange(n_visible), visible, inputs).sum(1)
+    hidden = expit(inputs)
+    slope = hidden @ weights + machine.visible_bias - visible
+    laplacian = (hidden * (1 - hidden)) @ np.vecdot(weights, weights) - n_visible
+    return -np.vecdot(slope, slope) / 2 - laplacian

@@ -10,13 +10,16 @@ from .. import inference
 from ..architecture import Architecture, Sections
 from ..arrays import BLOCK_ELEMENTS, Array, aligned
 from ..compiling import entry_point
-from ..equations.gibbs import Machine, run_chains
+from ..equations.centring import Centres, shift_biases
+from ..equations.gibbs import Machine, responses
 from ..equations.noise import Key, branch, shuffle
+from ..equations.visible_units import MAX_LOG_PRECISION, Units
 from ..equations.workspace import Network
 from ..objectives.contrastive_divergence import (
     ContrastiveDivergence,
     Phases,
     contrastive_gradient,
+    draw_gaps,
 )
 from ..objectives.supervised import (
     Supervised,
@@ -33,6 +36,8 @@ from .state import EPOCH, STEP, State
 _WORK_PER_CALL = 1e9
 #: Updating a parameter costs about as much as passing this many rows over it.
 _UPDATE_ROWS = 16
+#: An RBM's units are centred on their means over this many rows.
+_CENTRING_ROWS = 128
 
 
 class Plan(NamedTuple):
@@ -88,9 +93,12 @@ def _machine_steps(
     objective: ContrastiveDivergence,
     optimizer: Optimizer,
     machine: Machine,
+    units: Units | None,
+    centres: Centres,
     sections: Sections,
     values: Array,
     weights: Array,
+    gaps: Any,
     batches: _Batches,
     state: State,
     work: Phases,
@@ -99,20 +107,33 @@ def _machine_steps(
 ) -> None:
     no_lookups = batches.rows[:0], sections.lookups
     for batch in range(len(batches.edges) - 1):
+        rows = batches.rows[batches.edges[batch] : batches.edges[batch + 1]]
+        key = branch(batches.key, state.clock[STEP])
+        if units is not None:
+            draw_gaps(machine, units, values, gaps, rows, key, work)
         batches.losses[batch] = contrastive_gradient(
             objective,
             machine,
+            units,
+            centres,
             values,
             weights,
-            batches.rows[batches.edges[batch] : batches.edges[batch + 1]],
-            branch(batches.key, state.clock[STEP]),
+            rows,
+            key,
             state.mean_activity,
             state.chains,
             work,
             gradient,
         )
         progress = (batches.n_done + batch + 0.5) / batches.n_steps
+        if units is not None:
+            shift_biases(machine, centres, np.bool_(True))
         take_step(optimizer, progress, sections, no_lookups, flat_gradient, state)
+        if units is not None:
+            shift_biases(machine, centres, np.bool_(False))
+            for j in range(len(machine.log_precisions)):
+                size = min(machine.log_precisions[j], MAX_LOG_PRECISION)
+                machine.log_precisions[j] = max(size, -2 * MAX_LOG_PRECISION)
 
 
 class Trainer(ABC):
@@ -216,39 +237,52 @@ class NetworkTrainer(Trainer):
 
 
 class MachineTrainer(Trainer):
-    """Contrastive divergence. The source gives a matrix and its rows' weights."""
+    """Contrastive divergence. The source gives a matrix and its rows' weights.
+
+    With ``units`` it also gives a mask of the gaps, which has no columns if none is.
+    """
 
     def __init__(
-        self, objective: ContrastiveDivergence, machine: Machine, *args: Any
+        self,
+        objective: ContrastiveDivergence,
+        machine: Machine,
+        *args: Any,
+        units: Units | None = None,
+        n_threads: int = 1,
     ) -> None:
         super().__init__(*args)
-        self.objective, self.machine = objective, machine
+        self.objective, self.machine, self._units = objective, machine, units
         n_hidden, parameters = len(machine.hidden_bias), self.state.parameters
         if objective.persistent:
             n_new = max(self._batch_size - len(self.state.chains), 0)
             new = np.full((n_new, n_hidden), np.nan, parameters.dtype)
             self.state = self.state._replace(chains=np.vstack([self.state.chains, new]))
-        self._work = Phases.of(machine, self._batch_size)
+        self._work = Phases.of(machine, self._batch_size, n_threads)
         self._gradient = aligned(parameters.shape, parameters.dtype)
         self._limit_calls(machine.weights.size * (objective.n_steps + 1))
 
     def _steps(self, rows: Array, schedule: Any) -> None:
-        (values, weights), rows = self._source.locate(rows)
+        (values, weights, *gaps), rows = self._source.locate(rows)
         machine = self.machine
+        # SGD stays the textbook algorithm.
+        is_centred = self._units is not None and self.plan.optimizer.is_adam
         _machine_steps(
             self.objective,
             self.plan.optimizer,
             machine,
+            self._units,
+            Centres.of(machine, values[rows[: _CENTRING_ROWS * is_centred]]),
             machine.sections,
             values,
             weights,
+            gaps[0] if gaps else None,
             _Batches(rows, *schedule),
             self.state,
             self._work,
-            Machine.of(self._gradient, len(machine.hidden_bias), machine.is_gaussian),
+            machine.on(self._gradient),
             self._gradient,
         )
 
     @property
     def responses(self) -> list[Array]:
-        return [run_chains(self.machine, self._work.visible[: self._edges[1]], 0, 0)]
+        return [responses(self.machine, self._work.visible[: self._edges[1]])]

@@ -43,6 +43,8 @@ class NumberOptions(NamedTuple):
     #: Unless mapped to [0, 1], they are clipped smoothly here, and then multiplied.
     limit: float = 4.0
     gain: float = 1.0
+    #: Whether a column with missing values gets an input that marks them.
+    with_flags: bool = True
 
 
 def learn_numbers(

@@ -1,0 +1,83 @@
+"""Writing values into the missing cells of a container, and into no others."""
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from narwhals.dependencies import is_pandas_dataframe
+from scipy import sparse
+
+from .containers import Array, as_container, is_frame
+from .frame_types import FrameTypes
+from .levels import MISSING
+from .schema import Schema
+
+
+def missing_cells(schema: Schema, X: Any) -> Array:
+    """Return a mask of the cells that have fields, all of which are missing."""
+    table, origins = schema.read(X), (schema.number_origins, schema.category_origins)
+    numbers = table.numbers(slice(None))
+    numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
+    is_missing = np.zeros(X.shape, bool)
+    is_missing[:, np.concatenate(origins)] = True
+    for columns, gaps in zip(
+        origins, (np.isnan(numbers), table.codes == MISSING), strict=True
+    ):
+        for field, column in enumerate(columns):
+            is_missing[:, column] &= gaps[:, field]
+    return is_missing
+
+
+def filled(X: Any, is_missing: Array, values: Array) -> Any:
+    """Return a copy of X whose missing cells hold those of an array of ``values``."""
+    if sparse.issparse(X):
+        out = X.tocoo(copy=True)
+        out.sum_duplicates()
+        gaps = is_missing[out.coords]
+        out.data[gaps] = values[out.coords][gaps]
+        return out.asformat(X.format)
+    if not is_frame(X):
+        X = as_container(X)
+        X = X.astype(object if X.dtype.kind in "US" else X.dtype)
+        X[is_missing] = values[is_missing]
+        return X
+    is_pandas = is_pandas_dataframe(X)
+    out = X.copy() if is_pandas else nw.from_native(X, eager_only=True)
+    for column in np.flatnonzero(is_missing.any(axis=0)).tolist():
+        gaps = is_missing[:, column]
+        new = values[gaps, column]
+        if all(isinstance(value, float) for value in new):
+            new = new.astype(float)
+        if is_pandas:
+            out.isetitem(column, _pandas_column(X.iloc[:, [column]], gaps, new))
+        else:
+            out = out.with_columns(_other_column(out[:, [column]], gaps, new))
+    return out if is_pandas else out.to_native()
+
+
+def _pandas_column(frame: Any, gaps: Array, values: Array) -> Any:
+    old = frame.iloc[:, 0]
+    new = FrameTypes.of(frame, []).build([0], [values])[0]
+    # The new values may have brought new categories.
+    cells = old.astype(new.dtype if old.dtype == "category" else object)
+    cells.iloc[np.flatnonzero(gaps)] = new.array
+    return cells.astype(new.dtype if old.dtype != object else object)
+
+
+def _other_column(frame: Any, gaps: Array, values: Array) -> Any:
+    name = frame.columns[0]
+    built = FrameTypes.of(frame.to_native(), []).build([name], [values])
+    new = nw.from_native(built, eager_only=True)
+    joined = (
+        new
+        if gaps.all()
+        else nw.concat([frame[np.flatnonzero(~gaps)], _like(new, frame)])
+    )
+    return joined[name][np.argsort(np.argsort(gaps, kind="stable"))]
+
+
+def _like(new: Any, frame: Any) -> Any:
+    """Give an Arrow table the exact type of another, which narwhals doesn't tell."""
+    if not frame.implementation.is_pyarrow():
+        return new
+    return nw.from_native(new.to_native().cast(frame.to_native().schema))
