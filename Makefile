@@ -1,6 +1,6 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
-BENCHMARKS := speed raw tabular ablation mnist pruning reading explain claims search scale export
+BENCHMARKS := speed raw tabular ablation mnist rbm pruning reading explain claims search scale export
 
 .PHONY: demo test test-oldest test-install lint doc benchmarks clean
 
