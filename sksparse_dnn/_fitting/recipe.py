@@ -14,8 +14,8 @@ from .._core.training import schedules
 from .._core.training.loop import Plan
 from .._core.training.optimizers import Optimizer
 from .._data.dataset import Dataset, LabeledDataset
-from .._model.base import Provenance
 from .._knobs import K
+from .._model.base import Provenance
 from . import defaults
 from .defaults import Params, Shape
 

@@ -43,7 +43,7 @@ class RBM(Model):
     @cached_property
     def arrays(self) -> dict[str, Array]:
         """The public views of the parameters. Users may edit them in place."""
-        return dict(zip(_ARRAYS, self.machine(np.float32), strict=False))
+        return dict(zip(_ARRAYS, self.machine(np.float32)[:4], strict=True))
 
     def with_arrays(self, attributes: Mapping[str, Any]) -> Self:
         """Return the model whose ``arrays`` are those that an estimator holds."""
@@ -229,8 +229,8 @@ class RBM(Model):
             return decode(self.encoding, self.units, values)
 
         is_missing = missing_cells(schema, schema.check(X, owner=owner))
-        fields = self._map_visible(X, owner, function, _IMPUTING_PASSES)
-        return filled(X, is_missing, schema.restore(*fields, "array"))
+        numbers, codes = self._map_visible(X, owner, function, _IMPUTING_PASSES)
+        return filled(X, is_missing, schema.restore(numbers, codes, "array"))
 
     def gibbs(self, X: Any, owner: str, seed: int) -> Any:
         """Return the rows after one Gibbs step."""

@@ -84,7 +84,9 @@ class Phases(NamedTuple):
         )
         scratch = np.empty(size, np.int32), np.empty(size, dtype)
         by_visible = aligned((n_visible, n_hidden), dtype)
-        return cls(*matrices, *vectors, scratch, by_visible, rows, gaps, n_threads)
+        return cls._make(
+            [*matrices, *vectors, scratch, by_visible, rows, gaps, n_threads]
+        )
 
 
 @kernel
