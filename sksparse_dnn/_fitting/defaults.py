@@ -5,7 +5,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from .._data.dataset import Dataset
-from .._knobs import K
 
 #: A stream's length is unknown, so it is given the settings for this many rows.
 STREAM_ROWS = 50_000
@@ -87,27 +86,20 @@ def hidden_layer_sizes(params: Params, shape: Shape) -> tuple[int, int]:
     elif shape.is_image_set:
         first, second = 512, 256
     else:
-        first = (
-            K("w1", 128)
-            * _clip(shape.n_all / 4000, 1, 2.25) ** 0.5
-            * (1 - shape.wideness)
-        )
-        first, second = max(first, 32), max(first * K("w2", 0.5), 32)
+        first = 128 * _clip(shape.n_all / 4000, 1, 2.25) ** 0.5 * (1 - shape.wideness)
+        first, second = max(first, 32), max(first / 2, 32)
     # Many outputs can't be told apart through a narrow layer.
     least = min(128, 2 * shape.n_outputs)
-    return tuple(
-        16 * round(max(size, least) / 16)
-        for size in (first, second, second)[: K("depth", 2)]
-    )  # type: ignore[return-value]
+    return 16 * round(max(first, least) / 16), 16 * round(max(second, least) / 16)
 
 
 def _narrowness(params: Params) -> float:
     """Return a factor on the penalties, which sum over the units of wide layers."""
-    return min(1.0, 288 / sum(params["hidden_layer_sizes"])) ** K("npow", 1.5)
+    return min(1.0, 288 / sum(params["hidden_layer_sizes"]))
 
 
 def rho(params: Params, shape: Shape) -> float:
-    return 0.05 * _narrowness(params)
+    return max(0.05 * _narrowness(params) ** 2, 0.005)
 
 
 def tau_kl(params: Params, shape: Shape) -> float:
@@ -115,7 +107,7 @@ def tau_kl(params: Params, shape: Shape) -> float:
 
 
 def tau_l1(params: Params, shape: Shape) -> float:
-    return 5e-4 * _narrowness(params) ** 3
+    return 5e-4 * _narrowness(params) ** 4
 
 
 def n_networks(params: Params, shape: Shape) -> int:
@@ -126,18 +118,13 @@ def n_networks(params: Params, shape: Shape) -> int:
     )
     work = n_weights * max(shape.n_all, 256)
     # Small ensembles are cheap, and between them they validate on more of the rows.
-    most = round(_clip(800 / shape.n_rows, K("nets", 4), 10))
+    most = round(_clip(800 / shape.n_rows, 4, 10))
     return most if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
 
 
 def batch_size(params: Params, shape: Shape) -> int:
-    return int(
-        _clip(
-            shape.n_rows // K("bdiv", 8),
-            16,
-            _clip(shape.n_rows // 256, K("batch", 256), 1024),
-        )
-    )
+    largest = _clip(shape.n_rows // 256, 256, 1024)
+    return int(_clip(shape.n_rows // 8, 16, largest))
 
 
 def _slowness(params: Params) -> int:
@@ -152,11 +139,13 @@ def _slowness(params: Params) -> int:
 
 
 def _n_epochs(n_rows: int) -> float:
-    return max(3.0, K("epochs", 50) * min(1.0, 5000 / n_rows) ** 0.45)
+    return max(3.0, 50 * min(1.0, 5000 / n_rows) ** 0.45)
 
 
 def max_iter(params: Params, shape: Shape) -> int:
-    return round(_slowness(params) * _n_epochs(shape.n_rows))
+    # Under dropout, labelled images reward longer training.
+    factor = 2 if shape.is_image_set and not shape.n_unlabeled else 1
+    return round(factor * _slowness(params) * _n_epochs(shape.n_rows))
 
 
 def early_stopping(params: Params, shape: Shape) -> bool:
@@ -167,11 +156,11 @@ def early_stopping(params: Params, shape: Shape) -> bool:
 
 
 def n_iter_no_change(params: Params, shape: Shape) -> int:
-    return max(12, int(params["max_iter"] * K("patience", 0.25)))
+    return max(12, int(params["max_iter"] * 0.25))
 
 
 def dropout(params: Params, shape: Shape) -> tuple[float, float]:
-    return (0.2, 0.05) if shape.is_image_set else K("drop", (0.0, 0.0))
+    return (0.2, 0.05) if shape.is_image_set else (0.0, 0.0)
 
 
 def _steadiness(params: Params, shape: Shape) -> float:
@@ -186,7 +175,7 @@ def _adam_rate(params: Params, shape: Shape) -> float:
     narrowness = (
         128 / max(width, 128) * 128 / max(params["hidden_layer_sizes"][0], 128)
     ) ** 0.5
-    return K("lr", 0.025) * narrowness * _steadiness(params, shape)
+    return 0.025 * narrowness * _steadiness(params, shape)
 
 
 def _for_solver(params: Params, adam: float, sgd: float) -> float:
@@ -200,7 +189,7 @@ def _for_solver(params: Params, adam: float, sgd: float) -> float:
 
 
 def learning_rate_init(params: Params, shape: Shape) -> float:
-    rate = _adam_rate(params, shape)
+    rate = _adam_rate(params, shape) * (0.6 if shape.is_image_set else 1)
     # Logistic units have a quarter of the others' slope.
     factor = (4 if params["activation"] == "logistic" else 2) * (
         1 if shape.classifies else 0.2
@@ -226,7 +215,7 @@ def pretrain_learning_rate(params: Params, shape: Shape) -> float:
 
 
 def pretrain_iter(params: Params, shape: Shape) -> int:
-    n_epochs = _slowness(params) * K("pre", 4 if shape.n_all <= 10_000 else 2)
+    n_epochs = _slowness(params) * 4 if shape.n_all <= 10_000 else 2
     return max(min(n_epochs, 1), n_epochs // (params["pruning_steps"] or 1))
 
 
@@ -247,7 +236,7 @@ def min_epochs(max_iter: int, shape: Shape) -> int:
 
 def scale_pressure(n_rows: int) -> float:
     """Return the L1 coefficient on the input scales; more rows need less of it."""
-    return K("press", 0.008) * min(1.0, 2000 / n_rows) ** 0.5
+    return 0.008 * min(1.0, 2000 / n_rows) ** 0.5
 
 
 def rbm_batch_size(params: Params, shape: Shape) -> int:

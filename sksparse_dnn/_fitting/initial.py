@@ -10,7 +10,6 @@ from .._core.arrays import Array, aligned
 from .._core.equations.activations import GAINS, LOGISTIC
 from .._core.equations.gibbs import Machine
 from .._core.rows import Inputs
-from .._knobs import K
 from .recipe import Stage
 
 #: Tags that keep apart the random streams of one seed.
@@ -48,7 +47,7 @@ def random_reader(
     layer = Layer(
         uniform((n_below + inputs.width, width), std, rng), np.zeros(width, "f4")
     )
-    layer.weights[n_below:] /= (sizes[:, None] ** K("initpow", 0.5)).astype(np.float32)
+    layer.weights[n_below:] /= np.sqrt(sizes[:, None], dtype=np.float32)
     return layer
 
 

@@ -14,7 +14,6 @@ from .._core.training import schedules
 from .._core.training.loop import Plan
 from .._core.training.optimizers import Optimizer
 from .._data.dataset import Dataset, LabeledDataset
-from .._knobs import K
 from .._model.base import Provenance
 from . import defaults
 from .defaults import Params, Shape
@@ -203,11 +202,11 @@ class Recipe(NamedTuple):
     def shortened(self) -> Self:
         """Return a recipe that is just long enough to tell which columns matter."""
         tuning, pretraining = self.fine_tuning, self.pretraining
-        n_epochs = max(round(tuning.stage.plan.n_epochs * K("sshare", 0.2)), 1)
+        n_epochs = max(round(tuning.stage.plan.n_epochs / 4), 1)
         return self._replace(
             pretraining=pretraining._replace(
                 stage=pretraining.stage.lasting(0),
-                n_networks=-(-pretraining.n_networks // K("snets", 2)),
+                n_networks=-(-pretraining.n_networks // 2),
             ),
             fine_tuning=tuning._replace(
                 stage=tuning.stage.lasting(n_epochs),
@@ -226,8 +225,7 @@ def _self_training(
     if defaults.is_auto(given["batch_size"]):
         plan = plan._replace(batch_size=defaults.batch_size(params, whole))
     if defaults.is_auto(given["max_iter"]):
-        plan = plan._replace(n_epochs=K("uepochs", defaults.max_iter(params, whole)))
-    plan = plan._replace(optimizer=plan.optimizer._replace(learning_rate=plan.optimizer.learning_rate*K("ulr",1.0), decay=K("udecay", plan.optimizer.decay)))
+        plan = plan._replace(n_epochs=defaults.max_iter(params, whole))
     # Images go on improving for as long as they train.
     n_epochs = plan.n_epochs * shape.is_image
     return tuning._replace(
@@ -235,7 +233,8 @@ def _self_training(
         patience=tuning.patience and max(tuning.patience, n_epochs),
         min_epochs=n_epochs,
         has_unlabeled=True,
-        dropout=Dropout(*K("udrop", (0.0, 0.0)) if defaults.is_auto(given["dropout"]) else tuning.dropout),
+        # This stage has its own noise.
+        dropout=Dropout() if defaults.is_auto(given["dropout"]) else tuning.dropout,
     )
 
 

@@ -7,14 +7,11 @@ lets a column inherit the importance of the dropped ones that resemble it.
 import numpy as np
 
 from .._data.dataset import LabeledDataset
-from .._knobs import K
 from .._model.attribution import Sample, own_importances
 from .defaults import Params
 from .ensemble import train_ensemble
 from .monitor import Monitor
 from .recipe import Recipe
-
-_N_ROUNDS = 3
 
 
 def with_few_columns(
@@ -30,7 +27,8 @@ def with_few_columns(
             "pretrained on fewer columns, or leave out one of the two."
         )
     # The last columns to go are the hardest to judge, so the steps shrink.
-    steps = np.linspace(1, 0, K("srounds", _N_ROUNDS) + 1)[1:] ** K("spow", 1.5)
+    n_rounds = round(1 + np.log2(n_read / most))
+    steps = np.linspace(1, 0, n_rounds + 1)[1:] ** 1.5
     sizes = np.unique((most * (n_read / most) ** steps).astype(int))
     for size in sizes[::-1]:
         recipe = Recipe.of(params, data, None, fixed).shortened()

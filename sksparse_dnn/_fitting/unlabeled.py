@@ -17,17 +17,20 @@ from .._core.objectives.adversarial import perturb
 from .._core.objectives.supervised import Targets
 from .._core.rows import Block, Source
 from .._data.dataset import LabeledDataset
-from .._knobs import K
 from .._model.ensemble import Member
 from . import initial
 from .members import Share
 
 #: This share of the rows of a batch have labels.
-LABELED_SHARE = 0.25
+_LABELED_SHARE = 0.25
 #: The rows are moved, and their targets found, for this many batches at a time.
 BATCHES_PER_CALL = 4
 _MAX_EPOCH_ROWS = 50_000
 _N_NEIGHBOURS = 1000
+#: The adversarial step, as a share of the distance to a row's nearest neighbour.
+_ADVERSARIAL_STEP = 0.25
+#: Predicted probabilities are raised to this power to make the pseudo-labels.
+_SHARPNESS = 1.1
 
 
 def neighbour_distance(data: LabeledDataset) -> float:
@@ -54,9 +57,9 @@ class MixedRows(Source):
         network: int,
     ) -> None:
         assert data.unlabeled is not None
-        n_rows = min(data.unlabeled.n_rows, K("cap", _MAX_EPOCH_ROWS))
-        n_rows = max(round(n_rows / (1 - LABELED_SHARE)), 2)
-        super().__init__(self._draw, n_rows, 0)
+        n_rows = min(data.unlabeled.n_rows, _MAX_EPOCH_ROWS)
+        n_rows = max(round(n_rows / (1 - _LABELED_SHARE)), 2)
+        super().__init__(self._draw, n_rows, share.source.values_per_row)
         self._labeled, self._unlabeled, self._member = share, data.unlabeled, member
         self._network = Network.of(architecture, member.state.parameters)
         self._work = inference.forward_buffers(architecture, n_rows, np.float32)
@@ -64,7 +67,7 @@ class MixedRows(Source):
         self._rng = np.random.default_rng([data.seed, network, initial.UNLABELED])
         self._kind, self._width = data.outputs.loss.kind, data.outputs.width
         distance = data.remembered("distance", lambda: neighbour_distance(data))
-        self._distances = K("eps", 0.25) * distance, K("noise", 1.0) * distance
+        self._distances = _ADVERSARIAL_STEP * distance, distance
         own = data.targets.take(share.rows)
         self._class_shares = np.average(own.matrix(self._width), 0, own.total_weights())
 
@@ -72,7 +75,7 @@ class MixedRows(Source):
         return self._draw(rows), self._rng.permutation(len(rows))
 
     def _draw(self, rows: Array) -> tuple[Block, Targets]:
-        n_labeled = max(round(K("lshare", LABELED_SHARE) * len(rows)), 1)
+        n_labeled = max(round(_LABELED_SHARE * len(rows)), 1)
         n_others, rng = max(len(rows) - n_labeled, 1), self._rng
         some = np.sort(rng.choice(self._labeled.rows, n_labeled))
         (labeled, targets), at = self._labeled.source.locate(some)
@@ -89,14 +92,13 @@ class MixedRows(Source):
         values[:n_labeled] = targets.matrix(self._width)
         if self._kind == SOFTMAX:
             values[n_labeled:] = _sharpened(values[n_labeled:], self._class_shares)
-        weights = np.append(targets.total_weights(), np.full(n_others, K("uw", 1.0)))
+        weights = np.append(targets.total_weights(), np.ones(n_others))
         return block, Targets.of(values, loss_weights=weights)
 
 
 def _sharpened(probabilities: Array, class_shares: Array) -> Array:
     """Make predictions more certain, while keeping each class near its share."""
-    targets = probabilities.astype(float) ** K("sharp", 1.1) + 1e-12
-    for _ in range(K("rounds", 1)):
-        targets /= targets.sum(axis=1, keepdims=True)
-        targets *= (class_shares / targets.mean(axis=0)) ** K("bal", 1.0)
+    targets = probabilities.astype(float) ** _SHARPNESS + 1e-12
+    targets /= targets.sum(axis=1, keepdims=True)
+    targets *= class_shares / targets.mean(axis=0)
     return targets / targets.sum(axis=1, keepdims=True)

@@ -23,7 +23,6 @@ from .noise import Key, branch, dropout_factor
 from .penalties import penalised_residual
 from .workspace import Backward, Forward, Network
 
-
 #: Transposing a weight takes about as long as this many multiplications by BLAS.
 _TRANSPOSING_COST = 16
 

@@ -7,7 +7,6 @@ from typing import Self
 import numpy as np
 
 from ..._core.arrays import Array
-from ..._knobs import K
 from ..columns import MISSING, Schema
 
 #: This many rows of rare categories count as much as the average lookup.
@@ -41,7 +40,7 @@ class CategoryEncoder:
         for index, (field, old) in enumerate(zip(self.fields, self.codes, strict=True)):
             own, totals = table_codes[:, field], schema.counts[field]
             counts = np.bincount(own[own >= 0], minlength=len(totals))
-            is_new = (totals if is_stream else counts) >= K("minlookup", 2)
+            is_new = (totals if is_stream else counts) >= 2
             is_new[old] = False
             codes.append(np.append(old, np.flatnonzero(is_new)))
             # Rare categories have no lookup, so the network learns what that means.

@@ -7,7 +7,6 @@ from scipy import sparse
 
 from ..._core.arrays import Array, Matrix, blocks, dense
 from ..._core.equations.encoding import FAR, Scaling
-from ..._knobs import K
 from ..columns import Table
 from .numbers import MIN_BIN_WIDTH, NumberEncoder, make_bins, widened
 from .summaries import (
@@ -32,6 +31,7 @@ _MIN_PIXELS, _MIN_SHADES = 48, 8
 _FEW_ROWS = 20
 #: A missing-value code lies this many times the other values' range away from them.
 _CODE_DISTANCE = 5
+_MAX_BINS, _MAX_TOTAL_BINS = 48, 1000
 
 
 class NumberOptions(NamedTuple):
@@ -101,14 +101,8 @@ def refuse_beyond_unit(summary: Summary) -> None:
 
 def n_bins(n_rows: int, n_numbers: int) -> int:
     """Return the number of bins for each number. It falls to 0 on wide tables."""
-    return int(
-        min(
-            K("bins", 0.3) * n_rows**0.5,
-            K("maxbins", 48),
-            K("totalbins", 1000) / max(n_numbers, 1),
-            n_rows / max(K("binrows", 2) * n_numbers, 1),
-        )
-    )
+    n_in_all = min(n_rows / 2, _MAX_TOTAL_BINS)
+    return int(min(0.3 * n_rows**0.5, _MAX_BINS, n_in_all / max(n_numbers, 1)))
 
 
 def _read_sample(
@@ -222,4 +216,4 @@ def _learn_scaling(
 def bin_levels(n_bins: int) -> Array:
     """Return the quantiles at which to cut. They are closer together in the tails."""
     even = np.linspace(0, 1, n_bins + 1)
-    return (even + K("cheb", 0.6) * (np.sin(even * np.pi / 2) ** 2 - even)).clip(0, 1)
+    return (even + 0.6 * (np.sin(even * np.pi / 2) ** 2 - even)).clip(0, 1)

@@ -14,7 +14,6 @@ from typing import Self
 import numpy as np
 
 from ..._core.arrays import Array
-from ..._knobs import K
 from ..columns import MISSING, OTHER
 
 N_FOLDS = 5
@@ -24,6 +23,8 @@ _MIN_CATEGORIES = 12
 _MAX_OUTPUTS = 8
 #: There are statistics of at most this many pairs.
 _MAX_PAIRS = 36
+#: A mean is shrunk as if this many rows at the overall mean had been added.
+_PRIOR_ROWS = 2
 CODE_BITS = 26
 
 
@@ -46,21 +47,17 @@ class KeyEncoder:
         """Choose the keys among some ``fields`` of the training rows' codes."""
         sizes = {field: int(codes[:, field].max()) + 1 for field in fields.tolist()}
         large = sorted(
-            (f for f in sizes if sizes[f] > K("mincat", _MIN_CATEGORIES)),
+            (f for f in sizes if sizes[f] > _MIN_CATEGORIES),
             key=lambda f: -sizes[f],
         )
-        pairs = sorted(combinations(range(len(large)), 2), key=max)[
-            : K("pairs", _MAX_PAIRS)
-        ]
+        pairs = sorted(combinations(range(len(large)), 2), key=max)[:_MAX_PAIRS]
         keys = [(f, f) for f in large] + [(large[a], large[b]) for a, b in pairs]
         keys = np.array(keys, np.int64).reshape(-1, 2)
         known = [np.empty(0, np.int64)]
         for number, key in enumerate(keys):
             values = _values(codes, key[None], number)
             values, counts = np.unique(values[values >= 0], return_counts=True)
-            known.append(
-                values[counts >= (K("min1", 2) if key[0] == key[1] else K("min2", 2))]
-            )
+            known.append(values[counts >= 2])
         return cls(keys, np.concatenate(known))
 
     @property
@@ -156,6 +153,6 @@ class TargetStatistics:
 def _inputs(sums: Array, count_factor: float) -> Array:
     """Return the logarithm of the count, and the means shrunk towards the overall one."""
     counts = sums[..., :1].clip(0)
-    inputs = K("tsgain", 2.0) * sums / (counts + K("tsprior", 2.0))
-    inputs[..., :1] = np.log1p(count_factor * counts) * K("cntgain", 0.3)
+    inputs = 2 * sums / (counts + _PRIOR_ROWS)
+    inputs[..., :1] = np.log1p(count_factor * counts) * 0.3
     return inputs
