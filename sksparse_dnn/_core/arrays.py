@@ -21,6 +21,9 @@ _MIN_ALIGNED_SIZE = 1024
 
 #: Numba widens float32 arithmetic to float64 when it meets a Python number.
 ZERO, HALF, ONE, TWO = (np.float32(value) for value in (0, 0.5, 1, 2))
+#: Numba would compile a kernel again for each bare constant that it is called with.
+integer: Any = np.int64
+boolean: Any = np.bool_
 
 
 def blocks(n_rows: int, width: float, min_rows: int = 1) -> Iterator[slice]:

@@ -53,7 +53,7 @@ def entry_point(function: Function) -> Function:
         # two processes that compile at once can't mix up their files.
         own = FunctionType(function.__code__, function.__globals__)
         own.__qualname__ = f"{function.__name__}_{dtypes}_{_version():08x}"
-        options = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
+        options: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
         try:
             return numba.njit(own, cache=True, **options)
         except RuntimeError:  # No cache folder can be written.

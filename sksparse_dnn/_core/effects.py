@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import ZERO, Array
+from .arrays import ZERO, Array, integer
 from .compiling import entry_point
 from .equations.input_layer import bin_entries, lookup_entries
 from .equations.propagation import Dropout, backward, forward
@@ -23,7 +23,7 @@ def _back_propagate(
     out: Array,
 ) -> None:
     units, size = network.architecture.unit_starts, len(work.dense)
-    dropout, key = Dropout(0.0, 0.0), np.int64(0)
+    dropout, key = Dropout(0.0, 0.0), integer(0)
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
         forward(network, block, some, dropout, key, work)
@@ -59,7 +59,7 @@ def _add_effects(
     out: Array,
 ) -> None:
     inputs, width = network.architecture.inputs, network.architecture.n_readers
-    (indices, values), key = entries, np.int64(0)
+    (indices, values), key = entries, integer(0)
     n_numbers, first_lookup = block.numbers.shape[1], inputs.bin_starts[-1]
     for i in range(len(rows)):
         row, effects = rows[i], out[i]

@@ -1,5 +1,6 @@
 """Running a network whose weights are fixed."""
 
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.typing import DTypeLike
 from scipy import sparse
 
 from .architecture import Architecture
-from .arrays import Array, aligned
+from .arrays import Array, aligned, integer
 from .compiling import entry_point
 from .equations.activations import activate
 from .equations.input_layer import prepare
@@ -55,7 +56,7 @@ def _add_outputs(
     size, last = len(work.dense), first + out.shape[1]
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
-        forward(network, block, some, Dropout(0.0, 0.0), np.int64(0), work)
+        forward(network, block, some, Dropout(0.0, 0.0), integer(0), work)
         for i in range(len(some)):
             link(kind, work.responses[i, first:last])
             factor = out.dtype.type(share)
@@ -99,7 +100,7 @@ def responses(network: Network, block: Block, rows: Array) -> list[Array]:
     out = np.zeros((len(rows), starts[-2]), dtype)
     work = forward_buffers(architecture, len(rows), dtype)
     _add_outputs(network, block, rows, 0, IDENTITY, 1.0, work, out)
-    return [out[:, a:b] for a, b in zip(starts[:-2], starts[1:-1], strict=True)]
+    return [out[:, a:b] for a, b in pairwise(starts[:-1])]
 
 
 @entry_point
@@ -199,7 +200,7 @@ def _add_pruned_outputs(
             z = values[len(inputs) + unit, : len(rows)]
             fill(z, network.biases[unit])
             nodes, weights = network.nodes[first:last], network.weights[first:last]
-            add_rows(nodes, weights, values, np.int64(0), z)
+            add_rows(nodes, weights, values, integer(0), z)
             if len(inputs) + unit < first_output:
                 activate(network.activation, z)
         for i in range(len(rows)):

@@ -13,8 +13,11 @@ for _name in _SYMBOLS.values():
     _address = get_cython_function_address("scipy.linalg.cython_blas", _name)
     binding.add_symbol(f"sksparse_dnn_{_name}", _address)
 
+# Callers leave out the typing context, which a type checker can't know.
+_intrinsic: Any = intrinsic
 
-@intrinsic
+
+@_intrinsic
 def gemm(typing_context: Any, arguments: Any) -> Any:
     """Call BLAS's gemm with a tuple of arguments, each passed by reference.
 
@@ -41,7 +44,7 @@ def gemm(typing_context: Any, arguments: Any) -> Any:
     return types.void(arguments), generate
 
 
-@intrinsic(prefer_literal=True)
+@_intrinsic(prefer_literal=True)
 def add_strip(
     typing_context: Any, width: Any, rows: Any, factors: Any, matrix: Any, out: Any
 ) -> Any:

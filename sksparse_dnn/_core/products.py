@@ -76,7 +76,7 @@ def dot(left: Array, right: Array) -> Any:
 def add_rows(
     rows: Array, factors: Array, matrix: Array, start: int, out: Array
 ) -> None:
-    """Add ``factors @ matrix[rows, start:]`` to ``out``, a strip of columns at a time."""
+    """Add ``factors @ matrix[rows, start:]`` to ``out``, in strips of columns."""
     j, n = 0, len(out)
     # This loop compiles to nothing, unless Numba is asked to check bounds.
     for k in range(len(rows) if n else 0):

@@ -123,7 +123,8 @@ class Dataset:
     @cached_property
     def unlabeled(self) -> Source | None:
         """The encoded rows that have no labels, if there are any."""
-        return self._unlabeled_table and self._source_of(self._unlabeled_table)
+        table = self._unlabeled_table
+        return None if table is None else self._source_of(table)
 
     def _source_of(self, other: Table) -> Source:
         rows = np.arange(other.n_rows)
@@ -223,7 +224,7 @@ class LabeledDataset(Dataset):
     def restricted(self, support: Array) -> Self:
         """Return the same rows under an encoding that reads only some columns."""
 
-        def compute() -> Self:
+        def compute() -> Any:
             other = copy(self)
             for name in _ENCODED:
                 vars(other).pop(name, None)
@@ -292,7 +293,7 @@ class LabeledDataset(Dataset):
 
     @cached_property
     def _samples(self) -> tuple[Array, Array]:
-        """A hash that a row shares with its group or its copies, and rows to train on."""
+        """A hash shared by a group or by copies, and the rows not to hold out."""
         if self._groups is not None:
             return self._groups, np.zeros(self.n_rows, bool)
         y = self.targets.classes if len(self.targets.classes) else self.targets.values

@@ -1,7 +1,7 @@
 """How a table becomes a network's inputs.
 
 The inputs are, in order: the numbers, the target statistics, the bins, the categories
-and the flags for missing values. Sparse numbers have no bins, and follow the statistics.
+and the flags for missing values. Sparse numbers follow the statistics.
 """
 
 from collections.abc import Sequence
@@ -156,7 +156,7 @@ class Encoding:
         dtype: Any = _FLOAT32,
         shift: Any = None,
     ) -> Block:
-        """Encode some rows, with the dense numbers moved by ``shift`` if it is given."""
+        """Encode some rows, with the dense numbers moved by any ``shift``."""
         numbers, values = self.numbers, table.numbers(rows)
         refuse_values(self.schema, values, numbers.scaling is not None, dtype)
         values = numbers.select(values)
@@ -188,7 +188,7 @@ class Encoding:
     def values_per_row(self, table: Table) -> float:
         """Return about how many values an encoded row of a table takes."""
         numbers, n_rows = self.numbers, self.numbers.summary.n_present.max(initial=1)
-        stored = len(numbers.fields)
+        stored: float = len(numbers.fields)
         if numbers.is_sparse:
             stored = 2 * numbers.summary.n_nonzero.sum() / n_rows
             stored = max(stored, table.stored_per_row)

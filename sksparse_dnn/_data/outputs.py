@@ -103,8 +103,9 @@ class Classes:
         number_of = {label: number for number, label in enumerate(classes.tolist())}
         if unknown := [label for label in present.tolist() if label not in number_of]:
             raise ValueError(
-                f"{name} holds classes that the model doesn't have: {unknown[:10]}. Its "
-                f"classes are {classes[:10].tolist()}{', ...' * (len(classes) > 10)}."
+                f"{name} holds classes that the model doesn't have: {unknown[:10]}. "
+                f"Its classes are {classes[:10].tolist()}"
+                f"{', ...' * (len(classes) > 10)}."
             )
         return np.array([number_of[label] for label in present.tolist()])[inverse]
 
@@ -215,7 +216,8 @@ class Values:
         levels = np.array(quantile if loss == "quantile" else 0.5, float)
         if levels.ndim > 1 or not (levels.size and ((levels > 0) & (levels < 1)).all()):
             raise ValueError(
-                f"quantile must be a number or a list of numbers in (0, 1), got {quantile!r}."
+                "quantile must be a number or a list of numbers in (0, 1), got "
+                f"{quantile!r}."
             )
         if not levels.ndim:
             return cls(

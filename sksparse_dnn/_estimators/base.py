@@ -97,8 +97,8 @@ class SparseEstimator(
         self.__dict__.update({k: v for k, v in arguments.items() if k != "self"})
 
     def _fit(self, X: Any, y: Any, is_stream: bool, **fit_params: Any) -> Self:
-        params, defaults = vars(self), _defaults(type(self))
-        params = {name: params[name] for name in self._parameter_constraints}
+        own, defaults = vars(self), _defaults(type(self))
+        params = {name: own[name] for name in self._parameter_constraints}
         # Checking the defaults again would be most of a small call to partial_fit.
         changed = {k: v for k, v in params.items() if v is not defaults.get(k, self)}
         validate_params(self, changed)
@@ -160,7 +160,7 @@ class SparseEstimator(
     ) -> Earlier:
         """Return what a model knows of its data, if training can go on from it.
 
-        The parameters in ``shape`` must be as given there, or "auto", which they replace.
+        The parameters in ``shape`` must have those values, which replace "auto".
         """
         for name, fitted in (shape | model.provenance.fixed_params).items():
             value = params[name]

@@ -185,7 +185,7 @@ class NetworkEstimator(SparseEstimator):
         fixed = self._fixed(params)
         if self.max_features is not None and earlier is None:
             data = with_few_columns(data, params, fixed, self.n_jobs)
-        recipe = Recipe.of(params, data, earlier and earlier.provenance, fixed)
+        recipe = Recipe.of(params, data, earlier.provenance if earlier else None, fixed)
         is_cached = self.memory is not None and isinstance(self.random_state, Integral)
         memory = check_memory(self.memory) if is_cached else None
         return train_ensemble(
@@ -239,8 +239,8 @@ class NetworkEstimator(SparseEstimator):
         asked = schema.categorical_columns(self.categorical_features)
         if others := [c for c in asked if c not in schema.category_origins]:
             raise ValueError(
-                f"categorical_features names the columns {others}, but pretrained reads "
-                "them as numbers. Fit it with the same categorical_features."
+                f"categorical_features names the columns {others}, but pretrained "
+                "reads them as numbers. Fit it with the same categorical_features."
             )
         return model
 

@@ -73,7 +73,9 @@ class Reporter(Monitor):
                 sparsity = mean_hoyer(epoch.trainers[0].responses).mean()
                 advance(1, f"loss {loss:.4g}  sparsity {sparsity:.2f}")
             snapshot = epoch.snapshot
-            stop = current.end(snapshot and (lambda: fitted_attributes(snapshot())))
+            stop = current.end(
+                (lambda: fitted_attributes(snapshot())) if snapshot else None
+            )
             if not (stop or epoch.is_last):
                 current = stage.begin("epoch")
             return stop

@@ -40,10 +40,10 @@ def calibrate(
         bias += np.log(np.where(observed > 0, observed / predicted, 1))
     elif holdout is not None:
         errors = holdout.targets.values - _predict(network, holdout, loss)
-        options = {"weights": holdout.targets.total_weights(), "method": "inverted_cdf"}
+        weights = holdout.targets.total_weights()
         bias += [
-            np.quantile(e, q, **options)
-            for e, q in zip(errors.T, loss.levels, strict=True)
+            np.quantile(own, level, weights=weights, method="inverted_cdf")
+            for own, level in zip(errors.T, loss.levels, strict=True)
         ]
 
 

@@ -156,7 +156,7 @@ def early_stopping(params: Params, shape: Shape) -> bool:
 
 
 def n_iter_no_change(params: Params, shape: Shape) -> int:
-    return max(12, int(params["max_iter"] * 0.25))
+    return max(12, params["max_iter"] // 4)
 
 
 def dropout(params: Params, shape: Shape) -> tuple[float, float]:
@@ -215,7 +215,7 @@ def pretrain_learning_rate(params: Params, shape: Shape) -> float:
 
 
 def pretrain_iter(params: Params, shape: Shape) -> int:
-    n_epochs = _slowness(params) * 4 if shape.n_all <= 10_000 else 2
+    n_epochs = _slowness(params) * (4 if shape.n_all <= 10_000 else 2)
     return max(min(n_epochs, 1), n_epochs // (params["pruning_steps"] or 1))
 
 

@@ -265,7 +265,7 @@ class _FineTuner:
                     best = (
                         n_before + stopping.best_epoch
                         if stopping.best_epoch
-                        else report["best_iter_"]
+                        else int(report["best_iter_"])
                     )
                     curve[best - 1] = stopping.best[index]
             elif curve:

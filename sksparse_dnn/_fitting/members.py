@@ -117,7 +117,9 @@ def new_member(
                 ] = 0
                 layer = _inserted(known[depth], layer, label_free, inputs.width)
         layers.append(layer)
-    layers.append(initial.random_layer(*widths[-2:], initial.OUTPUT_GAIN, rng))
+    layers.append(
+        initial.random_layer(widths[-2], widths[-1], initial.OUTPUT_GAIN, rng)
+    )
     layers[-1].bias[:] = data.outputs.prior_scores()
     log_scales: Array | float = 0.0
     if architecture.is_scaled and is_screened:

@@ -50,7 +50,7 @@ def run_stage(
     pool: Pool,
     snapshot: Callable[[], Model] | None = None,
 ) -> None:
-    """Train for all of the plan's epochs. The trainers meet only if they are watched."""
+    """Train for the plan's epochs. The trainers meet only if they are watched."""
 
     def run(n_epochs: int, trainer: Trainer) -> None:
         for _ in range(n_epochs):

@@ -199,7 +199,7 @@ def _sparsity(recipe: Pretraining, data: Dataset, layers: Sequence[Layer]) -> Ar
 def _on_all_inputs(
     recipe: Pretraining, layer: Layer, rows: _Rows, share: float, seed: tuple[int, ...]
 ) -> Layer:
-    """Give random weights, as sparse as the others, to the inputs that it hasn't read."""
+    """Give random weights, as sparse as the others, to the inputs not yet read."""
     if len(rows.visible) == rows.inputs.width:
         return layer
     n_below, rng = (
@@ -304,7 +304,7 @@ def _train_autoencoders(
             decoder = initial.random_layer(
                 n_hidden, n_outputs, initial.OUTPUT_GAIN, rng
             )
-            # Left to the weights, the targets' mean would be learned by silencing units.
+            # The weights would learn the targets' mean by silencing units.
             decoder.bias[:] = examples(network, rows.probe)[1].values.mean(axis=0)
             state = State.of(shape.pack([encoder, decoder]), n_hidden)
         source = Source(partial(examples, network), rows.n_rows, 2 * n_values)

@@ -5,6 +5,8 @@ useful ones. So each group of inputs starts at a scale that follows the evidence
 relation to the targets. Training can turn any of them up again.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
@@ -28,7 +30,8 @@ def chi_squared(
     relation, and bins and lookups for different means among their cells.
     """
     # The weighted sums of 1 and of each target: overall, times x, and in each cell.
-    overall, by_x, by_cell, x_squared, y_squared, n_squared = [0.0] * 6
+    zeros: list[Any] = [0.0] * 6
+    overall, by_x, by_cell, x_squared, y_squared, n_squared = zeros
     for (block, targets), at in source.blocks(
         rows, 16 * len(inputs.bin_starts) + n_outputs
     ):

@@ -8,8 +8,9 @@ from scipy import sparse
 
 from .._core.arrays import Array, Matrix
 from .._core.effects import Effects, reader_slopes
+from .._core.inference import IDENTITY
 from .._core.rows import Block
-from .._data.columns import Table
+from .._data.columns import MISSING, Table
 from .._threads import Pool
 from .ensemble import Ensemble
 from .redundancy import share_among_equivalents
@@ -22,6 +23,7 @@ _FEWEST_ROWS, _MAX_VALUES = 48, 2**17
 _STEP = 2e-3
 #: A number that varies in fewer of a network's rows is judged by its overall spread.
 _MIN_VARYING_ROWS = 8
+_N_CONTRAST_ROWS = 96
 
 
 class Terms(NamedTuple):
@@ -104,22 +106,16 @@ class Sample:
         return np.arange(first, first + self.n_per_network) % len(self.codes)
 
 
-def _effects(
+def _linearised(
     model: Ensemble, sample: Sample, member: int, rows: Array, directions: Array
-) -> tuple[Effects, Array, Block, Array]:
-    """Linearise a network at some rows, and find each term's effect on them.
-
-    That is the change from another row's value to the row's own. Also returns the
-    network's block, and its readers' slopes.
-    """
+) -> tuple[Effects, Block, Array]:
+    """Linearise a network at some rows. Also returns its block and readers' slopes."""
     network, block = (
         model.network(member),
         model.members[member].with_statistics(sample.block),
     )
     slopes = reader_slopes(network, block, rows, directions.astype(np.float32))
-    effects = Effects(network, slopes, sample.terms.of_input)
-    changes = effects.between((block, (rows + 1) % len(sample.codes)), (block, rows))
-    return effects, changes, block, slopes
+    return Effects(network, slopes, sample.terms.of_input), block, slopes
 
 
 def _sparse_weights(model: Ensemble, member: int) -> Array:
@@ -129,7 +125,7 @@ def _sparse_weights(model: Ensemble, member: int) -> Array:
 
 
 def _collective_weights(model: Ensemble, sample: Sample, member: int) -> Array:
-    """Return a network's (columns, outputs) mean slopes per standard deviation."""
+    """Return a network's (columns, outputs) mean slopes in the numbers."""
     encoding, n_outputs, terms = model.encoding, model.outputs.width, sample.terms
     numbers, schema = encoding.numbers, encoding.schema
     own = sample.rows_of(member)[: max(2 * sample.n_per_network // n_outputs, 16)]
@@ -139,7 +135,7 @@ def _collective_weights(model: Ensemble, sample: Sample, member: int) -> Array:
         np.tile(own, n_outputs),
         np.repeat(np.eye(n_outputs), len(own), 0),
     )
-    effects, changes, block, slopes = _effects(model, sample, member, rows, directions)
+    effects, block, slopes = _linearised(model, sample, member, rows, directions)
     out = np.zeros((schema.n_columns, n_outputs))
     if numbers.is_sparse:
         mean = slopes.reshape(n_outputs, len(own), -1).mean(axis=1)
@@ -153,20 +149,31 @@ def _collective_weights(model: Ensemble, sample: Sample, member: int) -> Array:
     is_value = schema.is_column_value[numbers.fields]
     per_deviation = np.nan_to_num(per_unit * sample.summary.deviation[:, None])
     out[schema.number_origins[numbers.fields[is_value]]] = per_deviation[is_value]
-
-    # A categorical column stands for its most frequent category, against the others.
-    fields = [
-        f for f in encoding.categories.fields if f not in schema.category_suffixes
-    ]
-    if fields:
-        columns, is_top = schema.category_origins[fields], sample.codes[:, fields] == 0
-        contrast = 1.0 * is_top[own] - is_top[(own + 1) % len(is_top)]
-        by_column = (changes @ terms.shares[:, columns]).reshape(
-            n_outputs, len(own), -1
-        )
-        gaps = (by_column * contrast).sum(axis=1) / np.abs(contrast).sum(axis=0).clip(1)
-        out[columns] = (gaps * is_top.std(axis=0)).T
     return out
+
+
+def _category_contrast(model: Ensemble, sample: Sample, index: int) -> Array:
+    """Return the change in the scores from a field's other categories to its commonest.
+
+    It is per standard deviation of being that category. A category is too long a step
+    for a linearisation, so the networks are run on both sides of it.
+    """
+    encoding, categories = model.encoding, model.encoding.categories
+    column = sample.codes[:, categories.fields[index]]
+    if not len(others := column[column != 0]):
+        return np.zeros(model.outputs.width)
+    rows = np.tile(np.arange(min(len(column), _N_CONTRAST_ROWS)), 2)
+    block, codes = sample.block.take(rows), sample.codes[rows]
+    own = np.append(np.zeros(len(rows) // 2, int), np.resize(others, len(rows) // 2))
+    codes[:, categories.fields[index]] = own
+    # A row's lookups end with its categories and then the flags of its numbers.
+    at = index - len(categories.fields) - len(encoding.numbers.flagged)
+    block.indices[block.starts[1:] + at] = encoding.category_lookups[index][
+        own - MISSING
+    ]
+    block = block._replace(keys=encoding.keys.encode(codes))
+    commonest, other = np.split(model.mean_output(block, IDENTITY), 2)
+    return (commonest - other).mean(axis=0) * np.std(column == 0)
 
 
 def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
@@ -178,7 +185,9 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
     if model.outputs.loss_name == "softmax":
         directions[:, 0] = -directions[:, -1]
         directions -= directions.mean(axis=1, keepdims=True)
-    effects, changes, block, slopes = _effects(model, sample, member, rows, directions)
+    effects, block, slopes = _linearised(model, sample, member, rows, directions)
+    # A term's effect is the change from another row's value to the row's own.
+    changes = effects.between((block, (rows + 1) % len(sample.codes)), (block, rows))
     shares, out = sample.terms.shares, np.zeros(model.encoding.schema.n_columns)
     used = np.unique(shares.indices)
     out[used] = np.abs(changes @ shares[:, used]).mean(axis=0)
@@ -212,11 +221,15 @@ def attribute(model: Ensemble, sample: Sample, pool: Pool) -> dict[str, Array]:
             pool.map(partial(_collective_weights, model, sample), members), 0
         )
         importances = np.array(pool.map(partial(_importances, model, sample), members))
+    numbers, schema = model.encoding.numbers, model.encoding.schema
+    for index, field in enumerate(model.encoding.categories.fields):
+        if field not in schema.category_suffixes:
+            column = schema.category_origins[field]
+            weights[column] = _category_contrast(model, sample, index)
     if model.outputs.loss_name == "softmax":
         weights -= weights.mean(axis=1, keepdims=True)
     elif model.outputs.loss_name != "poisson":
         weights *= getattr(model.outputs, "scale", 1.0)
-    numbers, schema = model.encoding.numbers, model.encoding.schema
     if not numbers.is_sparse:
         is_value = schema.is_column_value[numbers.fields]
         columns = schema.number_origins[numbers.fields[is_value]]

@@ -1,4 +1,4 @@
-"""What every fitted model has: an encoding, and a way to apply itself block by block."""
+"""What every fitted model has: an encoding, and a way to run block by block."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._core.arrays import Array
+from .._core.equations.input_layer import SCALE_SPEED
 from .._data.columns import Schema
 
 Saved: TypeAlias = dict[str, Any]
@@ -126,7 +127,7 @@ def _rbm(model: Saved, attributes: Saved) -> Saved:
     # Gaussian units had a variance of 1 and no bounds.
     is_gaussian = attributes["visible_units_"] == "gaussian"
     zeros = np.zeros(len(attributes["_encoding"]["numeric"]) * is_gaussian)
-    arrays = {"parameters": (weights, *biases, zeros)}
+    arrays: Saved = {"parameters": (weights, *biases, zeros)}
     for name in _MOMENTS:
         size = weights.size + n_hidden + n_visible
         flat = np.zeros(size) if state[name] is None else state[name][0]
@@ -152,6 +153,7 @@ def _rbm(model: Saved, attributes: Saved) -> Saved:
 
 def _ensemble(model: Saved, attributes: Saved) -> Saved:
     shape, state = model["architecture"], model["state"]
+    groups, n_networks = _groups(attributes["_encoding"]), len(state["parameters"])
     return {
         "kind": "ensemble",
         "outputs": model["outputs"] | {"levels": (), "has_levels": False},
@@ -159,16 +161,24 @@ def _ensemble(model: Saved, attributes: Saved) -> Saved:
         "hidden": [*shape["hidden"]],
         "activation": shape["activation"],
         "concatenates": shape["concatenate"],
-        "is_scaled": False,
-        "members": [_member(shape, state, k) for k in range(len(state["parameters"]))],
+        "is_scaled": bool(shape["scaled"]),
+        "members": [_member(shape, state, k, groups) for k in range(n_networks)],
         "report": {name: attributes[name] for name in _REPORTED if name in attributes},
         "objective": [],
         "n_unmeasured_rows": 0,
     }
 
 
-def _member(shape: Saved, state: Saved, member: int) -> Saved:
-    """Return a network with its input scales, one for each input, in its weights."""
+def _groups(old: Saved) -> Array:
+    """Return each input's group. A column's bins form one, as its categories do."""
+    n_bins = np.unique(old["bin_owner"], return_counts=True)[1]
+    sizes = [1] * len(old["numeric"]) + [*n_bins, *map(len, old["categories"])]
+    sizes = [size for size in sizes if size] + [1] * len(old["flagged"])
+    return np.repeat(np.arange(len(sizes)), sizes)
+
+
+def _member(shape: Saved, state: Saved, member: int, groups: Array) -> Saved:
+    """Return a network. What its inputs' scales don't share goes into its weights."""
     (n_inputs,), widths = shape["inputs"], [*shape["hidden"], shape["n_outputs"]]
     n_readers = len(shape["hidden"]) if shape["concatenate"] else 1
     below = enumerate(zip([0, *widths], widths, strict=False))
@@ -176,24 +186,34 @@ def _member(shape: Saved, state: Saved, member: int) -> Saved:
         (n + n_inputs * (depth < n_readers), width) for depth, (n, width) in below
     ]
     flat, scale = state["parameters"][member], np.ones(n_inputs, np.float32)
+    log_scales = np.empty(0)
     if shape["scaled"]:
         scale = np.exp(8.0 * flat[-n_inputs:])
         scale /= np.sqrt(np.vecdot(scale, scale) / n_inputs)
+        shared = np.bincount(groups, scale**2) / np.bincount(groups) + 1e-30
+        shared = np.sqrt(shared / shared.mean())
+        scale, log_scales = scale / shared[groups], np.log(shared) / SCALE_SPEED
 
-    def layers(flat: Array, factor: Array) -> Saved:
+    def layers(flat: Array, factor: Array, log_scales: Array) -> Saved:
         arrays = _cut(flat.copy(), [*shapes, *((width,) for width in widths)])
         for weights in arrays[:n_readers]:
             weights[-n_inputs:] *= factor[:, None]
         return {
             "weights": arrays[: len(widths)],
             "biases": arrays[len(widths) :],
-            "log_scales": (),
+            "log_scales": log_scales,
         }
 
-    saved = {"parameters": layers(flat, scale), "mask": None, "statistics": None}
+    saved: Saved = {
+        "parameters": layers(flat, scale, log_scales),
+        "mask": None,
+        "statistics": None,
+    }
     for power, name in enumerate(_MOMENTS, 1):
         moment = np.zeros_like(flat) if state[name] is None else state[name][member]
-        saved[name] = layers(moment, scale.clip(1e-6) ** -power)
+        # The scales' moments are lost, so they start at a size that keeps steps small.
+        fresh = np.full(len(log_scales), power - 1.0)
+        saved[name] = layers(moment, scale.clip(1e-6) ** -power, fresh)
     if state["mask"] is not None:
         mask = np.pad(state["mask"][member], (0, len(flat) - state["mask"].shape[1]))
         saved["mask"] = [np.packbits(flags > 0) for flags in _cut(mask, [*shapes])]

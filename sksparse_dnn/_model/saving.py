@@ -92,7 +92,7 @@ def _require(is_sound: Any, part: str) -> None:
 
 
 def _array(value: Any, dtype: Any, shape: tuple[int, ...], part: str) -> Array:
-    """Return a writable copy of an array that must have some shape; -1 is any length."""
+    """Return a writable copy of an array of some shape, where -1 is any length."""
     array = np.array(value, dtype, order="C")
     pairs = zip(array.shape, shape, strict=False)
     _require(array.ndim == len(shape) and all(n in (-1, m) for m, n in pairs), part)
@@ -137,10 +137,10 @@ def _load_numbers(saved: Saved, n_fields: int) -> NumberEncoder:
     _require(len(np.unique(fields)) == len(fields), "numbers")
     scaling, own = saved["scaling"], saved["bins"]
     if scaling is not None:
-        arrays = (
-            _array(scaling[n], float, fields.shape, "scales") for n in _SCALING[:5]
+        scaling = Scaling._make(
+            [_array(scaling[n], float, fields.shape, "scales") for n in _SCALING[:5]]
+            + [float(scaling[n]) for n in _SCALING[5:]]
         )
-        scaling = Scaling(*arrays, float(scaling["limit"]), float(scaling["gain"]))
     binned = _indices(own["fields"], len(fields), "bins")
     starts = _array(own["starts"], np.int64, (len(binned) + 1,), "bins")
     _require(starts[0] == 0 and (np.diff(starts) > 0).all(), "bins")
@@ -201,9 +201,12 @@ def _save_progress(state: State) -> Saved:
 def _load_state(
     saved: Saved, trained: Sequence[Array], mask: Array, n_hidden: int
 ) -> State:
-    _require(np.isfinite(trained[0]).all(), "weights")
+    parameters, first_moment, second_moment = trained
+    _require(np.isfinite(parameters).all(), "weights")
     return State(
-        *trained,
+        parameters,
+        first_moment,
+        second_moment,
         mask,
         _array(saved["mean_activity"], np.float32, (n_hidden,), "activities"),
         _array(saved["chains"], np.float32, (-1, n_hidden), "chains"),

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..architecture import Sections
-from ..arrays import ONE, Array
+from ..arrays import ONE, Array, integer
 from ..compiling import entry_point, kernel
 from ..products import (
     add_scaled,
@@ -86,7 +86,7 @@ def sparse_hidden_means(
     """Find them by skipping zeros, given the transposed weights."""
     for i in range(len(out)):
         copy(machine.hidden_bias, out[i])
-    zero = np.int64(0)
+    zero = integer(0)
     add_sparse_product(visible, by_visible, zero, out, (zero, out.shape[1]), scratch)
     activate(machine.activation, out.reshape(out.size))
 
@@ -115,7 +115,7 @@ def draw_visible(
     sample_states(machine.activation, states, key, states)
     key = branch(key, len(values))
     if units is not None:
-        zero, density = np.int64(0), dot(hidden[0], hidden[0]) / hidden.shape[1]
+        zero, density = integer(0), dot(hidden[0], hidden[0]) / hidden.shape[1]
         columns, no_gaps = (zero, visible.shape[1]), units.is_optional[:0]
         multiply_by_density(
             hidden, machine.weights, zero, visible, columns, density, n_threads, scratch
@@ -127,12 +127,12 @@ def draw_visible(
     else:
         visible_inputs(machine, hidden, visible)
         if not machine.is_gaussian:
-            activate(np.int64(LOGISTIC), values)
+            activate(integer(LOGISTIC), values)
         if drawn == ALL and machine.is_gaussian:
             for j in range(len(values)):
                 values[j] += normal(key, j)
         elif drawn == ALL:
-            sample_states(np.int64(LOGISTIC), values, key, values)
+            sample_states(integer(LOGISTIC), values, key, values)
 
 
 @kernel
@@ -147,7 +147,7 @@ def redraw_gaps(
 ) -> None:
     """Take a Gibbs step in which only the ``gaps`` change."""
     hidden_means(machine, visible, hidden)
-    states, drawn = hidden.reshape(hidden.size), np.int64(ALL)
+    states, drawn = hidden.reshape(hidden.size), integer(ALL)
     sample_states(machine.activation, states, key, states)
     visible_inputs(machine, hidden, scratch)
     for i in range(len(visible)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import ZERO, Array
+from ..arrays import ZERO, Array, integer
 from ..compiling import entry_point, kernel
 from ..products import add_scaled, copy, dot, fill
 from .activations import activate, sample_states
@@ -48,9 +48,9 @@ def _step(
     for j in range(len(drawn)):
         z = machine.visible_bias[j] + dot(weights[j], hidden) if is_gap[j] else ZERO
         drawn[j] = means[j] = z
-    respond(units, machine.log_precisions, np.int64(ALL), key, is_gap, drawn)
+    respond(units, machine.log_precisions, integer(ALL), key, is_gap, drawn)
     if counts:
-        respond(units, machine.log_precisions, np.int64(NONE), key, is_gap, means)
+        respond(units, machine.log_precisions, integer(NONE), key, is_gap, means)
         add_scaled(total.dtype.type(1), means, total)
 
 
@@ -64,13 +64,13 @@ def _fill_gaps(
     visible: Array,
 ) -> None:
     for i in rows:
-        row, is_gap, key = visible[i], gaps[i], np.int64(0)
+        row, is_gap, key = visible[i], gaps[i], integer(0)
         copy(machine.hidden_bias, work.known)
         for j in range(len(row)):
             if row[j] and not is_gap[j]:
                 add_scaled(row[j], work.weights[j], work.known)
                 # A row seeds its own chains, so the other rows don't matter.
-                key = branch(key + j, np.int64(row[j] * 2**10))
+                key = branch(key + j, integer(row[j] * 2**10))
         fill(work.total, ZERO)
         for chain in range(_N_CHAINS):
             copy(row, work.drawn)

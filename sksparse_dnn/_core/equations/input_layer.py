@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import ONE, ZERO, Array, Real
+from ..arrays import ONE, ZERO, Array, Real, integer
 from ..compiling import entry_point, inlined, kernel
 from ..products import add_rows, add_scaled, copy, dot, fill, multiply
 from ..rows import Block, Inputs
@@ -125,7 +125,7 @@ def read_inputs(
     if n_numbers + block.statistics.shape[1] != inputs.n_dense:
         raise ValueError("The rows don't have the inputs of the network.")
     lookups = parameters[: sections.lookups].reshape(len(inputs.lookup_groups), width)
-    biases, zero = parameters[sections.weights : sections.biases], np.int64(0)
+    biases, zero = parameters[sections.weights : sections.biases], integer(0)
     entries = work.indices, work.values
     for i in range(len(rows)):
         row, x, z, row_key = rows[i], work.dense[i], work.responses[i], branch(key, i)
@@ -202,7 +202,7 @@ def bin_gradients(
     for column in range(len(inputs.bin_starts) - 1):
         first, last = inputs.bin_starts[column], inputs.bin_starts[column + 1]
         group = inputs.n_dense + column
-        fill(counts, np.int64(0))
+        fill(counts, integer(0))
         for i in range(len(rows)):
             left, right, share = surrounding_knots(
                 positions[rows[i], column], last - first
@@ -219,7 +219,7 @@ def bin_gradients(
         fill(total, ZERO)
         for knot in range(last - first, -1, -1):
             n = counts[knot]
-            add_rows(users[knot, :n], factors[knot, :n], deltas, np.int64(0), total)
+            add_rows(users[knot, :n], factors[knot, :n], deltas, integer(0), total)
             if knot:
                 copy(total, out[(first + knot - 1) * width : (first + knot) * width])
         for k in range(first, last):

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import ONE, ZERO, Array
+from ..arrays import ONE, ZERO, Array, integer
 from ..compiling import kernel
 from ..products import (
     add_scaled,
@@ -81,7 +81,7 @@ def propagate(
                 copy(weights[j], by_input[j])
             scratch = work.indices, work.values
             add_sparse_product(
-                inputs, by_input, np.int64(0), work.responses, (first, last), scratch
+                inputs, by_input, integer(0), work.responses, (first, last), scratch
             )
         else:
             multiply(inputs, weights, work.responses[:n_rows, first:last], 1.0)
@@ -110,7 +110,7 @@ def backward(
         multiply_by_density(
             deltas[:n_rows, first:last],
             weights.reshape(last - first, first - below),
-            np.int64(0),
+            integer(0),
             deltas,
             (below, first),
             back.densities[layer],
@@ -149,14 +149,14 @@ def dense_gradients(
             inputs, below = work.passed, units[layer - 1]
             fan_in = first - below
         else:
-            inputs, below, last = work.dense, np.int64(0), architecture.n_readers
+            inputs, below, last = work.dense, integer(0), architecture.n_readers
             fan_in = architecture.inputs.n_dense
         multiply_by_density(
             back.deltas[:n_rows, first:last].T,
             inputs,
             below,
             out[starts[layer] : starts[layer + 1]].reshape(last - first, fan_in),
-            (np.int64(0), fan_in),
+            (integer(0), fan_in),
             back.densities[layer],
             work.n_threads,
             (work.indices, work.values),

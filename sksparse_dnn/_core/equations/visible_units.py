@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import ONE, ZERO, Array
+from ..arrays import ONE, ZERO, Array, integer
 from ..compiling import inlined, kernel
 from .activations import LOGISTIC, activate, logistic, sample_states
 from .noise import Key, branch, normal, uniform
@@ -148,6 +148,6 @@ def respond(
         if first == last:
             continue
         bits = z[first:last]
-        activate(np.int64(LOGISTIC), bits)
+        activate(integer(LOGISTIC), bits)
         if drawn == ALL:
-            sample_states(np.int64(LOGISTIC), bits, branch(key, last + n_scaled), bits)
+            sample_states(integer(LOGISTIC), bits, branch(key, last + n_scaled), bits)

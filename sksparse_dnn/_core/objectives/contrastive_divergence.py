@@ -4,7 +4,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import ZERO, Array, aligned
+from ..arrays import ZERO, Array, aligned, integer
 from ..compiling import inlined, kernel
 from ..equations.centring import Centres
 from ..equations.gibbs import (
@@ -236,7 +236,7 @@ def contrastive_gradient(
             copy(gradient.visible_bias, visible[-2])
             copy(centres.visible, visible[-1])
         if is_sparse:
-            out, zero = work.by_visible, np.int64(0)
+            out, zero = work.by_visible, integer(0)
             fill(out.reshape(out.size), ZERO)
             add_sparse_product(
                 visible.T, hidden, zero, out, (zero, len(delta)), work.scratch

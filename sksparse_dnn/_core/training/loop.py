@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import inference
 from ..architecture import Architecture, Sections
-from ..arrays import BLOCK_ELEMENTS, Array, aligned
+from ..arrays import BLOCK_ELEMENTS, Array, aligned, boolean
 from ..compiling import entry_point
 from ..equations.centring import Centres, shift_biases
 from ..equations.gibbs import Machine, responses
@@ -127,10 +127,10 @@ def _machine_steps(
         )
         progress = (batches.n_done + batch + 0.5) / batches.n_steps
         if units is not None:
-            shift_biases(machine, centres, np.bool_(True))
+            shift_biases(machine, centres, boolean(True))
         take_step(optimizer, progress, sections, no_lookups, flat_gradient, state)
         if units is not None:
-            shift_biases(machine, centres, np.bool_(False))
+            shift_biases(machine, centres, boolean(False))
             for j in range(len(machine.log_precisions)):
                 size = min(machine.log_precisions[j], MAX_LOG_PRECISION)
                 machine.log_precisions[j] = max(size, -2 * MAX_LOG_PRECISION)

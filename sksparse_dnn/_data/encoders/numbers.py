@@ -96,7 +96,7 @@ class NumberEncoder:
             values = values[:, self.fields]
         return sparse.csr_array(values) if self.is_sparse else dense(values)
 
-    def encode(self, values: Matrix, dtype: np.dtype) -> EncodedNumbers:  # type: ignore[type-arg]
+    def encode(self, values: Matrix, dtype: np.dtype) -> EncodedNumbers:
         """Encode what ``select`` has returned."""
         n_rows, scaling = values.shape[0], self.scaling
         positions = np.empty((n_rows, len(self.bins.fields)), dtype)

@@ -51,8 +51,8 @@ class KeyEncoder:
             key=lambda f: -sizes[f],
         )
         pairs = sorted(combinations(range(len(large)), 2), key=max)[:_MAX_PAIRS]
-        keys = [(f, f) for f in large] + [(large[a], large[b]) for a, b in pairs]
-        keys = np.array(keys, np.int64).reshape(-1, 2)
+        chosen = [(f, f) for f in large] + [(large[a], large[b]) for a, b in pairs]
+        keys = np.array(chosen, np.int64).reshape(-1, 2)
         known = [np.empty(0, np.int64)]
         for number, key in enumerate(keys):
             values = _values(codes, key[None], number)
@@ -151,7 +151,7 @@ class TargetStatistics:
 
 
 def _inputs(sums: Array, count_factor: float) -> Array:
-    """Return the logarithm of the count, and the means shrunk towards the overall one."""
+    """Return the logarithm of the count, and the shrunken means."""
     counts = sums[..., :1].clip(0)
     inputs = 2 * sums / (counts + _PRIOR_ROWS)
     inputs[..., :1] = np.log1p(count_factor * counts) * 0.3
