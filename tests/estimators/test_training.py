@@ -36,7 +36,7 @@ def test_one_seed_gives_one_result(kind, wine):
 
 
 def test_the_first_network_does_not_depend_on_the_others(wine):
-    alone, among = (small(n_networks=n).fit(*wine) for n in (1, 3))
+    alone, among = (small(n_networks=n, early_stopping=False).fit(*wine) for n in (1, 3))
     assert_array_equal(alone.transform(wine[0]), among.transform(wine[0]))
     assert not np.allclose(alone.predict_proba(wine[0]), among.predict_proba(wine[0]))
 
@@ -119,6 +119,8 @@ def test_the_epoch_is_chosen_on_unseen_groups(validation):
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_warm_start_goes_on_where_it_stopped(kind, solver, wine):
     params = {"learning_rate": "constant", "solver": solver, "batch_size": 20}
+    if "early_stopping" in kind().get_params():
+        params["early_stopping"] = False
     if "persistent" in kind().get_params():
         params["persistent"] = True
     whole = small(kind, max_iter=6, **params).fit(*wine)
@@ -306,7 +308,7 @@ def test_the_best_epoch_keeps_a_running_mean_of_the_weights(wine):
     model = small(pretrain_iter=0, learning_rate_init=1e-4, max_iter=50, **params)
     model.fit(X / 1000, y, X_val=X / 1000, y_val=y)
     assert model.best_iter_ == 50
-    stepper = clone(model).set_params(max_iter=1, warm_start=True)
+    stepper = clone(model).set_params(max_iter=1, warm_start=True, early_stopping=False)
     mean = 0
     for _ in range(50):
         # 4% of 50 steps is 2, so each step has a weight of a half.
