@@ -50,9 +50,9 @@ def test_a_saved_model_holds_only_plain_data(model):
 
 
 def test_a_saved_model_holds_no_rows():
-    X = np.random.default_rng(0).normal(size=(20_000, 4))
+    X = np.random.default_rng(0).normal(size=(120_000, 4))
     few, many = (
-        pickle.dumps(small(max_iter=1).fit(x, x[:, 0] > 0)) for x in (X[:500], X)
+        pickle.dumps(small(max_iter=1).fit(x, x[:, 0] > 0)) for x in (X[:30_000], X)
     )
     assert len(many) < 1.1 * len(few)
 
