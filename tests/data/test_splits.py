@@ -26,12 +26,12 @@ def test_fraction_splits_are_apart_and_train_on_every_class(counts, fraction):
         assert len(rows) and set(classes[train]) == set(classes)
 
 
-@given(COUNTS, st.floats(0.05, 0.24))
-def test_each_class_is_held_out_in_its_share(counts, fraction):
-    classes, splits = split(counts, fraction)
+@pytest.mark.parametrize("fraction", [0.05, 0.1, 0.24])
+def test_each_class_is_held_out_as_a_random_sample_would_be(fraction):
+    classes, splits = split([3000, 800], fraction)
     for _, rows in splits:
-        shares = np.bincount(classes[rows], minlength=len(counts) + 1)
-        assert_allclose(shares, fraction * np.bincount(classes), atol=3.5)
+        for held, total in zip(np.bincount(classes[rows]), [3000, 800], strict=False):
+            assert stats.binomtest(held, total, fraction).pvalue > 1e-3
 
 
 def test_rows_that_must_be_trained_on_are_never_held_out():

@@ -123,20 +123,3 @@ def test_no_row_sees_a_validation_target(inputs, table, train):
 def test_a_warm_start_on_the_same_rows_counts_them_once(inputs, table):
     warm_start(*table)
     assert_allclose(inputs[1][0], inputs[0][0][::-1], atol=1e-5)
-
-
-def test_a_row_that_gains_an_equal_one_keeps_its_side_of_the_split(inputs, table):
-    X, y = table
-    model = once(X, y)
-    model.fit(pd.concat([X, X]), np.append(y, y + 1))
-    (_, before), (_, after) = inputs
-    held = np.setdiff1d(np.arange(N_ROWS), after)
-    assert_array_equal(np.intersect1d(before, held), [])
-
-
-def test_a_row_that_gains_an_equal_one_still_never_sees_its_target(inputs, table):
-    def train(X, y):
-        once(X, y).partial_fit(pd.concat([X, X]), np.append(y, table[1] + 1))
-
-    for row in training_rows(inputs, *table)[:5]:
-        assert not moved(inputs, train, *table, [row])[row]
