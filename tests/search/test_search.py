@@ -162,7 +162,9 @@ def test_two_of_our_steps_a_nested_one_and_none(wine):
 def test_groups_weights_and_several_metrics(wine):
     fit = {"groups": np.arange(178) % 7, "sample_weight": np.arange(178) % 3}
     scoring = {"log": "neg_log_loss", "accuracy": "accuracy"}
-    compare(small(), GRID, *wine, fit, cv=GroupKFold(2), scoring=scoring, refit="log")
+    # Without routing, GridSearchCV keeps the groups from the networks' early stopping.
+    model = small(early_stopping=False)
+    compare(model, GRID, *wine, fit, cv=GroupKFold(2), scoring=scoring, refit="log")
 
 
 def test_metadata_routing_with_transform_input(cancer):
