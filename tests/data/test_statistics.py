@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import small
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 
 from sksparse_dnn import SRSDNNRegressor
 from sksparse_dnn._data.encoders.statistics import N_FOLDS, TargetStatistics

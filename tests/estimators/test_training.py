@@ -36,7 +36,9 @@ def test_one_seed_gives_one_result(kind, wine):
 
 
 def test_the_first_network_does_not_depend_on_the_others(wine):
-    alone, among = (small(n_networks=n, early_stopping=False).fit(*wine) for n in (1, 3))
+    alone, among = (
+        small(n_networks=n, early_stopping=False).fit(*wine) for n in (1, 3)
+    )
     assert_array_equal(alone.transform(wine[0]), among.transform(wine[0]))
     assert not np.allclose(alone.predict_proba(wine[0]), among.predict_proba(wine[0]))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import CLASSIFIERS
+from helpers import CLASSIFIERS, Snapshots, mixed_table, small
 from sklearn.datasets import make_friedman1
 
 from sksparse_dnn import SRSDNNClassifier, SRSDNNRegressor
@@ -36,3 +36,17 @@ def test_a_regressor_neither_trains_for_longer_nor_scores_worse():
     change = gain(model, X, y, np.s_[:150], np.s_[5000:], np.s_[150:5000])
     assert model.n_iter_ <= 200
     assert change > -0.03
+
+
+@pytest.mark.parametrize("loss", ["log_loss", "squared_error"])
+def test_self_training_reads_categories_gaps_and_weights(loss):
+    X, y = mixed_table()
+    model = small(loss=loss, categorical_features=[2], class_weight="balanced")
+    before = model.fit(X, y, np.arange(60) % 5).validation_loss_curve_
+    after = model.fit(X, y, np.arange(60) % 5, X_unlabeled=X[::-1])
+    assert after.n_iter_ > len(before) and after.score(X, y) > 0.7
+
+
+def test_a_callback_that_stops_fine_tuning_stops_the_fit(wine):
+    model = small().set_callbacks(Snapshots(2))
+    assert model.fit(*wine, X_unlabeled=wine[0]).n_iter_ == 2
