@@ -156,7 +156,9 @@ def early_stopping(params: Params, shape: Shape) -> bool:
 
 
 def n_iter_no_change(params: Params, shape: Shape) -> int:
-    return max(12, params["max_iter"] // 4)
+    # On few rows an epoch is only a few steps, and its validation loss is noisy.
+    enough_steps = min(200 * params["batch_size"] // shape.n_rows, 25)
+    return max(12, params["max_iter"] // 4, enough_steps)
 
 
 def dropout(params: Params, shape: Shape) -> tuple[float, float]:

@@ -320,27 +320,24 @@ def _train_autoencoders(
         # Soft pruning silences units for a while, so only the last step is judged.
         is_suspect = stage.is_suspect and step + 1 == method.n_steps
         check_divergence(trainers, "Pre-training", "pretrain_learning_rate", is_suspect)
-        if recipe.activation == RELU:
-            for network, trainer in enumerate(trainers):
-                encoder = shape.unpack(trainer.state.parameters)[0]
-                inputs = examples(network, rows.probe)[0].numbers
-                shape.biases(trainer.state.parameters)[0][:] = _revived(encoder, inputs)
         curve.append(
             selectivity(trainers[0].state.parameters[: shape.sections.hidden_weights])
         )
-    return [shape.unpack(trainer.state.parameters)[0] for trainer in trainers], curve
+    layers = [shape.unpack(trainer.state.parameters)[0] for trainer in trainers]
+    if recipe.activation == RELU:
+        for network, layer in enumerate(layers):
+            _revive(layer, examples(network, rows.probe)[0].numbers)
+    return layers, curve
 
 
-def _revived(layer: Layer, inputs: Array) -> Array:
-    """Return biases with which each silent rectified unit fires on half of some rows.
+def _revive(layer: Layer, inputs: Array) -> None:
+    """Raise each silent rectified unit's bias until it fires on half of some rows.
 
     Such a unit has no gradient, so it could never come back by itself.
     """
     z = inputs @ layer.weights + layer.bias
     is_silent = (z > 0).mean(axis=0) < 0.02
-    bias = layer.bias.copy()
-    bias[is_silent] -= np.median(z[:, is_silent], axis=0)
-    return bias
+    layer.bias[is_silent] -= np.median(z[:, is_silent], axis=0)
 
 
 def _pruned(

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from .._core.arrays import Array, Matrix
 from .._core.effects import Effects, reader_slopes
-from .._core.inference import IDENTITY
+from .._core.inference import outputs
 from .._core.rows import Block
 from .._data.columns import MISSING, Table
 from .._threads import Pool
@@ -160,7 +160,7 @@ def _category_contrast(model: Ensemble, sample: Sample, index: int) -> Array:
     """
     encoding, categories = model.encoding, model.encoding.categories
     column = sample.codes[:, categories.fields[index]]
-    if not len(others := column[column != 0]):
+    if not len(others := column[column != 0]) or len(others) == len(column):
         return np.zeros(model.outputs.width)
     rows = np.tile(np.arange(min(len(column), _N_CONTRAST_ROWS)), 2)
     block, codes = sample.block.take(rows), sample.codes[rows]
@@ -172,7 +172,11 @@ def _category_contrast(model: Ensemble, sample: Sample, index: int) -> Array:
         own - MISSING
     ]
     block = block._replace(keys=encoding.keys.encode(codes))
-    commonest, other = np.split(model.mean_output(block, IDENTITY), 2)
+    scores = [
+        outputs(model.network(n), member.with_statistics(block), np.arange(len(rows)))
+        for n, member in enumerate(model.members)
+    ]
+    commonest, other = np.split(np.mean(scores, axis=0), 2)
     return (commonest - other).mean(axis=0) * np.std(column == 0)
 
 

@@ -95,7 +95,9 @@ def test_a_regressors_loss_is_summed_over_its_scaled_targets(loss, n_targets):
     assert_allclose(ours.predict(X), mlp.predict(X) * scale + offset, rtol=1e-4)
     # The MLP averages squared errors over the targets, but sums Poisson deviances.
     factor = 1 if loss == "poisson" else n_targets
-    assert ours.loss_curve_[0] == pytest.approx(factor * mlp.loss_curve_[0], rel=1e-4)
+    # The MLP starts from the calibrated bias, with which our first fit has ended.
+    ours.set_params(warm_start=True).fit(X, y)
+    assert ours.loss_curve_[-1] == pytest.approx(factor * mlp.loss_curve_[0], rel=1e-4)
 
 
 def test_the_mlp_waits_one_epoch_more():

@@ -216,10 +216,9 @@ def test_rows_that_skipped_the_scaler_are_refused(scaler, name, data, request):
     with pytest.raises(ValueError, match="transform_input"):
         pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": X[1::2]})
     scaled = pipeline[0].transform(X[1::2])
-    assert (
-        pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})[1].n_iter_
-        == 1
-    )
+    pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})
+    # Self-training is a stage of its own.
+    assert pipeline[1].n_iter_ == 1 + (name == "X_unlabeled")
 
 
 @pytest.mark.parametrize("donor", [small(SparseRBMTransformer), small()])

@@ -42,9 +42,8 @@ def test_a_regressor_neither_trains_for_longer_nor_scores_worse():
 def test_self_training_reads_categories_gaps_and_weights(loss):
     X, y = mixed_table()
     model = small(loss=loss, categorical_features=[2], class_weight="balanced")
-    before = model.fit(X, y, np.arange(60) % 5).validation_loss_curve_
-    after = model.fit(X, y, np.arange(60) % 5, X_unlabeled=X[::-1])
-    assert after.n_iter_ > len(before) and after.score(X, y) > 0.7
+    model.set_params(n_iter_no_change=50).fit(X, y, np.arange(60) % 5, X_unlabeled=X)
+    assert model.n_iter_ == 2 * 50 and model.score(X, y) > 0.7
 
 
 def test_a_callback_that_stops_fine_tuning_stops_the_fit(wine):

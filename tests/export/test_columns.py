@@ -13,7 +13,6 @@ from helpers import mixed_table, small
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNRegressor, export
-from sksparse_dnn._data.encoding import Encoding
 from sksparse_dnn.export._calendar import days_into_month_and_year, wall_clock
 from sksparse_dnn.export._graph import Output
 from sksparse_dnn.export._inputs import Input
@@ -191,10 +190,7 @@ def test_columns_without_names(check):
         assert [each.name for each in graph.graph.input] == names
 
 
-def test_columns_outside_the_support_have_no_effect(check, run, monkeypatch):
-    support = np.array([False, True, False, True, False, True])
-    learn = Encoding.learn
-    monkeypatch.setattr(Encoding, "learn", lambda *args: learn(*args[:5], support))
+def test_columns_outside_the_support_have_no_effect(check, run):
     table = pd.DataFrame(
         {
             "a": NOISE[::-1],
@@ -205,9 +201,9 @@ def test_columns_outside_the_support_have_no_effect(check, run, monkeypatch):
             "f": later(DATES),
         }
     )
-    model = small(SRSDNNRegressor).fit(table, NOISE)
-    inputs = export.onnx_inputs(model, table)
-    shuffled = inputs | {name: inputs[name][::-1].copy() for name in "ace"}
+    model = small(SRSDNNRegressor, max_features=3).fit(table, NOISE)
+    inputs, unread = export.onnx_inputs(model, table), table.columns[~model.support_]
+    shuffled = inputs | {name: inputs[name][::-1].copy() for name in unread}
     assert_array_equal(*run(check(model, table), inputs, shuffled))
 
 

@@ -280,7 +280,7 @@ def test_memory_is_keyed_on_data_and_pretraining_parameters(
     assert_array_equal(
         model.set_params(tau_l1=0.01).fit(X, y).predict_proba(X), expected
     )
-    model.set_params(max_iter=3, dropout=0.3).fit(X, y[::-1])
+    model.set_params(max_iter=3, dropout=0.3, tau_l1=0).fit(X, y[::-1])
     assert len(pretrainings) == 2
     changes = [{"rho": 0.2}, {"batch_size": 7}, {"cd_steps": 2}, {"random_state": 1}]
     for change in [*changes, {"random_state": None}, {"random_state": None}]:
