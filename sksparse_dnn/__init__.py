@@ -1,4 +1,10 @@
-"""Sparse, readable neural networks for scikit-learn."""
+"""Sparse, interpretable neural networks for scikit-learn.
+
+A network can be sparse in three ways: few hidden units are active for each row, most
+weights are exactly zero (``weight_sparsity``), or few columns of X are used
+(``max_features``). The SRS-DNN estimators are designed for sparse activations, and the
+sparse semi-autoencoders for sparse weights.
+"""
 
 from typing import TYPE_CHECKING, Any
 

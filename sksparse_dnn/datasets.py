@@ -1,4 +1,4 @@
-"""Artificial data on which the right answer is known."""
+"""Synthetic data sets in which the relevant columns are known."""
 
 from numbers import Integral, Real
 from typing import Any
@@ -22,10 +22,12 @@ def make_known_inputs(
     noise: float = 0.1,
     random_state: Any = None,
 ) -> tuple[Array, Array, Array]:
-    """Generate two classes that depend on a few known columns.
+    """Generate a binary classification problem whose relevant columns are known.
 
-    Every column is standard normal. The class is 1 where a score of unit variance,
-    plus noise, is positive, so the classes are about equally frequent.
+    Use it to check whether feature importances or feature selection find the right
+    columns. Every column follows a standard normal distribution. A score of unit
+    variance is computed from the relevant columns, and noise is added to it. The class
+    is 1 where the result is positive, so the classes are about equally frequent.
 
     Parameters
     ----------
@@ -34,29 +36,31 @@ def make_known_inputs(
     n_features : int, default=20
         The number of columns.
     n_relevant : int, default=4
-        The number of columns that enter the score.
+        The number of columns on which the score depends.
     rule : {"linear", "xor"}, default="linear"
-        With ``"linear"`` the score is ``a - b + c - d + ...`` over the relevant
-        columns in order. With ``"xor"`` it is ``a * b + c * d + ...``, and an odd
-        column out joins the last product; no single column then tells the class.
+        How the score is computed from the relevant columns ``a, b, c, ...``. With
+        ``"linear"`` it is proportional to ``a - b + c - d + ...``. With ``"xor"`` it is
+        proportional to ``a * b + c * d + ...``, so that no single column predicts the
+        class. If ``n_relevant`` is odd, the last product has three factors.
     block_size : int, default=1
-        Each run of this many adjacent columns is correlated. Relevant columns lie in
-        different blocks while there are enough, so each has irrelevant look-alikes.
-        Two that must share a block make the score's variance, and the balance of
-        the ``"xor"`` classes, differ from the above.
+        The columns form blocks of this many adjacent, correlated columns. Relevant
+        columns are placed in different blocks, so that each is correlated only with
+        irrelevant ones. If there are too few blocks for that, the score's variance is
+        no longer 1, and the classes of ``"xor"`` may be imbalanced.
     correlation : float, default=0.5
         The correlation of any two columns of a block, between 0 and 1.
     noise : float, default=0.1
         The standard deviation of the normal noise that is added to the score.
     random_state : int, RandomState instance or None, default=None
-        Seeds the rows and the choice of the relevant columns.
+        Controls the generated values and the choice of the relevant columns. Pass an
+        integer for reproducible results.
 
     Returns
     -------
     X : ndarray of shape (n_samples, n_features)
-        The rows.
+        The generated data.
     y : ndarray of shape (n_samples,)
-        The classes, 0 or 1.
+        The class of each row, which is 0 or 1.
     relevant : ndarray of shape (n_relevant,)
         The indices of the relevant columns, in increasing order.
 
@@ -68,7 +72,7 @@ def make_known_inputs(
     >>> bool((y == (a - b > 0)).all())
     True
 
-    Wide data, like the expression of genes that act in groups:
+    The next example has many correlated columns, like gene expression data:
 
     >>> X, y, relevant = make_known_inputs(300, 5000, n_relevant=20, block_size=10)
     >>> X.shape, relevant.shape
@@ -101,7 +105,7 @@ def make_known_inputs(
 
 
 def _spread_over_blocks(blocks: Array, count: int, rng: np.random.RandomState) -> Array:
-    """Draw columns, taking a second from a block only when each has given one."""
+    """Draw columns at random, spread as evenly as possible over the blocks."""
     by_block = np.lexsort((rng.random_sample(len(blocks)), blocks))
     turns = np.arange(len(blocks)) - np.searchsorted(blocks, blocks)
     by_turn = np.lexsort((rng.random_sample(len(blocks)), turns))

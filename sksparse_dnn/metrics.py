@@ -1,4 +1,4 @@
-"""Measures of sparsity, for responses and for weights."""
+"""Measures of the sparsity of hidden activations, of weights and of columns."""
 
 from typing import Any
 
@@ -37,18 +37,19 @@ def _unit_size(values: Array, axis: int) -> Array:
 def hoyer_sparsity(responses: Any) -> float:
     r"""Return Hoyer's sparsity of each row, averaged over the rows.
 
-    For a row :math:`a` of :math:`n` values this is
+    Hoyer's sparsity compares the L1 and L2 norms of a vector, and does not depend on
+    its scale. For a row :math:`a` of :math:`n` activations, it is
     :math:`(\sqrt n - \|a\|_1 / \|a\|_2) / (\sqrt n - 1)`.
 
     Parameters
     ----------
     responses : array-like of shape (n_samples, n_units) or (n_units,)
-        The responses of a layer.
+        The activations of a layer, such as an array from ``hidden_responses``.
 
     Returns
     -------
     sparsity : float
-        0 when all units respond equally, and 1 when at most one responds.
+        A value from 0, if all units are equally active, to 1, if at most one is active.
 
     Examples
     --------
@@ -72,20 +73,22 @@ def _treves_rolls(responses: Any, axis: int) -> float:
 
 
 def population_sparseness(responses: Any) -> float:
-    r"""Return how few units respond to a row, averaged over the rows.
+    r"""Return the population sparseness, which is high if few units are active per row.
 
-    This is the Treves–Rolls measure scaled to [0, 1]:
-    :math:`(1 - \overline{|a|}^2 / \overline{a^2}) / (1 - 1/n)` over :math:`n` units.
+    This is the Treves–Rolls measure, scaled to [0, 1] and averaged over the rows. For a
+    row :math:`a` of :math:`n` activations, it is
+    :math:`(1 - \overline{|a|}^2 / \overline{a^2}) / (1 - 1/n)`, where a bar denotes
+    the mean over the units.
 
     Parameters
     ----------
     responses : array-like of shape (n_samples, n_units)
-        The responses of a layer.
+        The activations of a layer, such as an array from ``hidden_responses``.
 
     Returns
     -------
     sparseness : float
-        0 when all units respond equally, and 1 when at most one responds.
+        A value from 0, if all units are equally active, to 1, if at most one is active.
 
     Examples
     --------
@@ -97,20 +100,21 @@ def population_sparseness(responses: Any) -> float:
 
 
 def lifetime_sparseness(responses: Any) -> float:
-    """Return how few rows a unit responds to, averaged over the units.
+    """Return the lifetime sparseness, which is high if units are active for few rows.
 
     This is :func:`population_sparseness` with rows and units exchanged. A unit that
-    never responds counts as 1, so read it beside :func:`dead_units`.
+    is never active counts as 1, so check :func:`dead_units` as well.
 
     Parameters
     ----------
     responses : array-like of shape (n_samples, n_units)
-        The responses of a layer.
+        The activations of a layer, such as an array from ``hidden_responses``.
 
     Returns
     -------
     sparseness : float
-        0 when each unit responds equally to all rows, and 1 when to one at most.
+        A value from 0, if each unit is equally active for all rows, to 1, if each is
+        active for at most one row.
 
     Examples
     --------
@@ -122,19 +126,20 @@ def lifetime_sparseness(responses: Any) -> float:
 
 
 def dead_units(responses: Any, *, threshold: float = 0.01) -> float:
-    """Return the share of units that respond to no row.
+    """Return the fraction of the units that are not active for any row.
 
     Parameters
     ----------
     responses : array-like of shape (n_samples, n_units)
-        The responses of a layer.
+        The activations of a layer, such as an array from ``hidden_responses``.
     threshold : float, default=0.01
-        The size that a response must exceed. Logistic units never reach 0.
+        A unit is active if the absolute value of its activation exceeds this. The
+        default is positive because logistic units never reach 0.
 
     Returns
     -------
     share : float
-        Between 0 and 1.
+        The fraction of dead units, between 0 and 1.
 
     Examples
     --------
@@ -147,7 +152,9 @@ def dead_units(responses: Any, *, threshold: float = 0.01) -> float:
 
 
 def weight_selectivity(weights: Any) -> float:
-    r"""Return :math:`(n - \sum |w| / \max |w|) / (n - 1)` over :math:`n` weights.
+    r"""Return the selectivity of weights, which is high if a few of them dominate.
+
+    For :math:`n` weights :math:`w`, it is :math:`(n - \sum |w| / \max |w|) / (n - 1)`.
 
     Parameters
     ----------
@@ -157,7 +164,8 @@ def weight_selectivity(weights: Any) -> float:
     Returns
     -------
     selectivity : float
-        0 when all weights have the same size, and 1 when at most one is not zero.
+        A value from 0, if all weights have the same absolute value, to 1, if at most
+        one is not zero.
 
     Examples
     --------
@@ -169,25 +177,26 @@ def weight_selectivity(weights: Any) -> float:
 
 
 def response_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """Score a model by Hoyer's sparsity, averaged over rows and hidden layers.
+    """Score a model by the sparsity of its hidden activations.
 
-    Pass it as ``scoring`` to a search or to ``cross_validate``.
+    The score is :func:`hoyer_sparsity`, averaged over the hidden layers of the first
+    network. Pass this function as ``scoring`` to a search or to ``cross_validate``.
 
     Parameters
     ----------
     estimator : estimator
         A fitted estimator of this package, or a Pipeline, search or
-        TransformedTargetRegressor that holds one. Of several in a Pipeline, the last
-        is scored.
+        TransformedTargetRegressor that contains one. If a Pipeline contains several,
+        the last one is scored.
     X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-        The rows, as the estimator takes them.
+        The input data, in the form that ``estimator`` accepts.
     y : None
-        Ignored.
+        Not used. It is present because scorers are called with it.
 
     Returns
     -------
     sparsity : float
-        Between 0 and 1; higher is sparser.
+        A value between 0 and 1. Higher values mean a sparser model.
 
     Examples
     --------
@@ -203,23 +212,23 @@ def response_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
 
 def weight_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """Score a model by the share of its hidden layers' weights that are exactly 0.
+    """Score a model by the fraction of its hidden layers' weights that are exactly 0.
 
-    It reads the first network of an ensemble.
+    For an ensemble, the weights are those of the first network.
 
     Parameters
     ----------
     estimator : estimator
         A fitted estimator, as for :func:`response_sparsity_scorer`.
     X : object
-        Ignored.
+        Not used. It is present because scorers are called with it.
     y : None
-        Ignored.
+        Not used. It is present because scorers are called with it.
 
     Returns
     -------
     sparsity : float
-        Between 0 and 1; higher is sparser.
+        A value between 0 and 1. Higher values mean a sparser model.
 
     Examples
     --------
@@ -235,24 +244,24 @@ def weight_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
 
 
 def column_sparsity_scorer(estimator: Any, X: Any, y: Any = None) -> float:
-    """Score a model by the share of its columns that it never reads.
+    """Score a model by the fraction of the columns of X that it does not use.
 
-    These are the columns outside ``support_``. In a Pipeline, the share is of the
-    columns that reach this package's estimator.
+    These are the columns outside ``support_``. In a Pipeline, the fraction refers to
+    the columns that this package's estimator receives from the step before it.
 
     Parameters
     ----------
     estimator : estimator
         A fitted estimator, as for :func:`response_sparsity_scorer`.
     X : object
-        Ignored.
+        Not used. It is present because scorers are called with it.
     y : None
-        Ignored.
+        Not used. It is present because scorers are called with it.
 
     Returns
     -------
     sparsity : float
-        Between 0 and 1; higher is sparser.
+        A value between 0 and 1. Higher values mean a sparser model.
 
     Examples
     --------

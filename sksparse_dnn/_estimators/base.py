@@ -72,7 +72,7 @@ class SparseEstimator(
         "random_state": ["random_state"],
         "verbose": ["verbose"],
     }
-    #: The parameters that can't change while training goes on.
+    #: The parameters that can't change in a warm start or in ``partial_fit``.
     _fixed_params: ClassVar[tuple[str, ...]] = (
         "preprocessing",
         "categorical_features",
@@ -90,7 +90,7 @@ class SparseEstimator(
         monitor: Monitor,
         **fit_params: Any,
     ) -> Model:
-        """Return a new model, or one that goes on from an ``earlier`` one."""
+        """Return a new model, or one that continues from an ``earlier`` one."""
 
     def _store_params(self, arguments: dict[str, Any]) -> None:
         """Set an attribute for each argument of ``__init__``, given its locals."""
@@ -119,7 +119,7 @@ class SparseEstimator(
         return self
 
     def _commit(self, model: Model) -> None:
-        """Replace the model in one assignment, which Ctrl-C can't cut in two."""
+        """Replace the model in one assignment, so Ctrl-C leaves no partial state."""
         self.__dict__ = self._unfitted() | fitted_attributes(model)
 
     def _unfitted(self) -> dict[str, Any]:
@@ -158,7 +158,7 @@ class SparseEstimator(
     def _earlier(
         self, model: Model, params: dict[str, Any], shape: dict[str, Any], outputs: Any
     ) -> Earlier:
-        """Return what a model knows of its data, if training can go on from it.
+        """Check that training can continue from a model, and return its encoders.
 
         The parameters in ``shape`` must have those values, which replace "auto".
         """
@@ -178,7 +178,7 @@ class SparseEstimator(
         return vars(self).get("_model")
 
     def _fitted_model(self) -> Any:
-        """Return the model. A method asks once, so a refit can't change it midway."""
+        """Return the model. Call it once per method, as a refit may replace it."""
         # check_is_fitted builds the tags, which costs as much as predicting a row.
         if (model := self._current_model()) is None:
             raise NotFittedError(
@@ -189,7 +189,7 @@ class SparseEstimator(
 
     @property
     def encoded_feature_names_(self) -> Array:
-        """The label of each input that the first layer reads."""
+        """The name of each input that preprocessing makes from X."""
         model = self._fitted_model()
         schema = model.encoding.schema
         names = schema.feature_names
@@ -199,7 +199,7 @@ class SparseEstimator(
 
     @property
     def feature_kinds_(self) -> Array:
-        """How each column of X is read, such as "number", "category" or "date"."""
+        """How each column of X is interpreted, such as "number" or "category"."""
         return np.array(self._fitted_model().encoding.schema.kinds, dtype=object)
 
     def __sklearn_is_fitted__(self) -> bool:

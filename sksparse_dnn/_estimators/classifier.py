@@ -24,21 +24,25 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     def partial_fit(
         self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None
     ) -> Self:
-        """Fine-tune for one pass over a batch of rows.
+        """Update the model with one epoch of fine-tuning on a batch of rows.
 
-        The first call also learns the preprocessing from its batch and pre-trains on
-        it, so make that batch large and representative. Nothing is held out.
+        The first call also learns the preprocessing and pre-trains the hidden layers,
+        so its batch should be large and representative. There is no validation set and
+        no early stopping.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The training data.
         y : array-like of shape (n_samples,) or (n_samples, n_labels)
-            Class labels, or a 0/1 matrix of several labels per row.
+            Class labels, or a binary indicator matrix for multilabel classification.
         classes : array-like of shape (n_classes,), default=None
-            All the classes of the stream. The first call needs them.
+            All the classes that can appear in any batch. This is required in the first
+            call, unless y is multilabel.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A later batch whose weights are all 0 changes nothing.
+            The weight of each row. Weights are compared across calls, so use one scale
+            for all batches. After the first call, a batch whose weights are all 0
+            leaves the model unchanged.
 
         Returns
         -------
@@ -54,42 +58,44 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self._fit(X, y, True, sample_weight=sample_weight, classes=classes)
 
     def predict(self, X: Any) -> Array:
-        """Predict the likeliest class, or each label that is more likely than not.
+        """Predict the most probable class of each row.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------
         y : ndarray of shape (n_samples,) or (n_samples, n_labels)
-            The predicted classes, or a 0/1 matrix after a multilabel fit.
+            The predicted classes. After a multilabel fit, this is a binary indicator
+            matrix of the labels whose probability exceeds 0.5.
         """
         return self._fitted_model().predict(X, type(self).__name__, only_labels=True)
 
     def predict_proba(self, X: Any) -> Array:
-        """Predict each class's probability, as the mean over the networks.
+        """Predict the probability of each class, averaged over the networks.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------
         probabilities : ndarray of shape (n_samples, n_classes)
-            In the order of ``classes_``. Rows sum to 1, unless y was multilabel.
+            The probabilities, with the classes in the order of ``classes_``. Each row
+            sums to 1, unless y was multilabel.
         """
         return self._fitted_model().predict(X, type(self).__name__)
 
     def predict_log_proba(self, X: Any) -> Array:
-        """Predict the logarithm of each class's probability.
+        """Predict the logarithm of the probability of each class.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------

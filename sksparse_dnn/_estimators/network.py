@@ -74,24 +74,33 @@ class NetworkEstimator(SparseEstimator):
     ) -> Self:
         """Pre-train the hidden layers, then fine-tune the whole network.
 
-        If the call fails or is interrupted, the estimator stays as it was.
+        If the call fails or is interrupted, the estimator is left unchanged.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The training rows.
+            The training data.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
-            Class labels, a 0/1 matrix of several labels per row, or target values.
+            The targets: class labels, a binary indicator matrix for multilabel
+            classification, or real numbers for regression.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights, in every stage. A row of weight 0 is left out.
+            The weight of each row, in both pre-training and fine-tuning. Rows of weight
+            0 are ignored.
         groups : array-like of shape (n_samples,), default=None
-            Rows of one group are held out together for early stopping.
+            The group of each row, such as a patient or a customer. Early stopping never
+            divides a group between the training set and the validation set.
         X_unlabeled : array-like of shape (n_unlabeled, n_features), default=None
-            Rows without labels. Pre-training uses them, and a classifier with one
-            class per row and ``loss="log_loss"`` also learns from its confident
-            guesses at their classes. They must not include rows that will be scored.
+            Rows without targets, for semi-supervised learning. They are used in
+            pre-training, and in a self-training stage that follows fine-tuning. That
+            stage trains each network to give a slightly perturbed row the prediction
+            that it gives the row itself, which is called its pseudo-label (virtual
+            adversarial training). With early stopping, the result is kept only if it
+            does better on the validation set. The losses "quantile" and
+            "absolute_error" skip self-training. Do not include rows on which the model
+            will be evaluated.
         X_val : array-like of shape (n_validation, n_features), default=None
-            Rows on which to choose the epoch. Every network then trains on all of X.
+            The validation set for early stopping. If it is given, every network trains
+            on all rows of X.
         y_val : array-like of shape (n_validation,) or (n_validation, n_outputs)
             The targets of ``X_val``.
 
@@ -112,34 +121,34 @@ class NetworkEstimator(SparseEstimator):
         )
 
     def transform(self, X: Any) -> Array:
-        """Return the responses of the first network's last hidden layer.
+        """Return the activations of the last hidden layer of the first network.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------
         responses : ndarray of shape (n_samples, n_units)
-            The last array of :meth:`hidden_responses`.
+            The activations, which are the last array of :meth:`hidden_responses`.
         """
         return self._fitted_model().responses(X, type(self).__name__, slice(-1, None))[
             0
         ]
 
     def hidden_responses(self, X: Any) -> list[Array]:
-        """Return the responses of each hidden layer of the first network.
+        """Return the activations of each hidden layer of the first network.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------
         responses : list of ndarray of shape (n_samples, n_units)
-            One array per hidden layer, from the input upwards.
+            One array per hidden layer, starting with the layer nearest to the input.
         """
         return self._fitted_model().responses(X, type(self).__name__, slice(None))
 
@@ -155,7 +164,7 @@ class NetworkEstimator(SparseEstimator):
 
     @property
     def support_(self) -> Array:
-        """The mask of the columns of X that the model may read."""
+        """A boolean mask of the columns of X that the model uses."""
         return self._fitted_model().encoding.support.copy()
 
     def _train(

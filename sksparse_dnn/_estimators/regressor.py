@@ -26,19 +26,22 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
     @with_callbacks
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Fine-tune for one pass over a batch of rows.
+        """Update the model with one epoch of fine-tuning on a batch of rows.
 
-        The first call also learns the preprocessing and the scale of y from its batch
-        and pre-trains on it, so make that batch large and representative.
+        The first call also learns the preprocessing and the scale of y, and pre-trains
+        the hidden layers, so its batch should be large and representative. There is no
+        validation set and no early stopping.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The training data.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The target values.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights. A later batch whose weights are all 0 changes nothing.
+            The weight of each row. Weights are compared across calls, so use one scale
+            for all batches. After the first call, a batch whose weights are all 0
+            leaves the model unchanged.
 
         Returns
         -------
@@ -48,18 +51,19 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         return self._fit(X, y, True, sample_weight=sample_weight)
 
     def predict(self, X: Any) -> Array:
-        """Predict the targets, as the mean over the networks.
+        """Predict the targets, averaged over the networks.
 
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
 
         Returns
         -------
         y : ndarray of shape (n_samples,) or (n_samples, n_outputs)
             The predictions, with as many dimensions as y had in ``fit``. With a list
-            of quantiles there is one column for each, and they never cross.
+            of quantiles there is one column per quantile, and a higher quantile is
+            never predicted below a lower one.
         """
         return self._fitted_model().predict(X, type(self).__name__)
 
@@ -71,16 +75,17 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The input data.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
             The true values.
         sample_weight : array-like of shape (n_samples,), default=None
-            The rows' weights.
+            The weight of each row.
 
         Returns
         -------
         score : float
-            1 is the best score, and always predicting the mean scores 0.
+            The best possible score is 1. A model that always predicts the mean of y
+            scores 0, and a worse model has a negative score.
         """
         outputs, predictions = self._fitted_model().outputs, self.predict(X)
         if outputs.has_levels:

@@ -16,7 +16,7 @@ from .._sklearn import Task
 def progress_bar(
     name: str, total: int, is_shown: bool
 ) -> Iterator[Callable[..., None]]:
-    """Lend a function that advances a bar, given the steps done and a note."""
+    """Yield a function that advances a bar, given the steps done and a note."""
     if not is_shown:
         yield lambda *_: None
         return
@@ -39,7 +39,7 @@ def progress_bar(
 
 
 def fitted_attributes(model: Model) -> dict[str, Any]:
-    """Return all that an estimator holds of a fitted model."""
+    """Return the attributes that a fitted model gives its estimator."""
     schema = model.encoding.schema
     attributes = model.attributes | {
         "_model": model,

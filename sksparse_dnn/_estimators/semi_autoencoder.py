@@ -14,162 +14,213 @@ _CONSTRAINTS = {
 
 
 class SparseSemiAutoencoderClassifier(NetworkClassifier):
-    """A deep classifier with sparse weights, pre-trained as semi-autoencoders.
+    """A neural network classifier with sparse weights (sparse semi-autoencoder).
 
-    Each hidden layer is pre-trained to reproduce the input, and soft pruning between
-    the steps of that training makes its weights selective. The whole network is then
-    fine-tuned, with the pruned weights held at zero. See :ref:`semi_autoencoder` for
-    the method, and :ref:`tuning` for the rules behind "auto".
+    A semi-autoencoder is a hidden layer that is trained to reconstruct the network's
+    input, rather than the layer below it. Each hidden layer is pre-trained in this way,
+    without the targets, in several steps. Between the steps, soft pruning shrinks the
+    small weights much more than the large ones, so that each unit comes to depend on
+    few inputs. The whole network is then fine-tuned on the targets by back-propagation,
+    while the pruned weights stay at zero. By default, several networks are trained and
+    their predictions are averaged.
+
+    See :ref:`semi_autoencoder` for the method, and :ref:`tuning` for the rules behind
+    "auto".
 
     Parameters
     ----------
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The number of units in each hidden layer.
+        The number of units in each hidden layer. "auto" gives two layers whose sizes
+        depend on the shape of the data.
     activation : {"relu", "logistic", "tanh"}, default="relu"
-        The hidden units. The paper uses "tanh".
+        The activation function of the hidden layers. The paper uses "tanh".
     input_enhancement : {"concatenate", "reconstruct"} or None, default="concatenate"
-        How the input reaches the upper layers. With "concatenate" each hidden layer
-        reads it beside the layer below, and is pre-trained to reproduce it. With
-        "reconstruct" each is only pre-trained to reproduce it. None gives an ordinary
-        stack of autoencoders.
+        How the upper hidden layers get information about the input. With "concatenate",
+        each receives the input in addition to the layer below, and is pre-trained to
+        reconstruct the input. With "reconstruct", each receives only the layer below,
+        but is still pre-trained to reconstruct the input. None gives an ordinary
+        stacked autoencoder, in which each layer reconstructs the one below.
     pruning_steps : int, default=3
-        The paper's N: each layer is pre-trained in this many steps, with soft pruning
-        between them. 1 turns soft pruning off.
+        The number of steps in which each layer is pre-trained (the paper's N). The
+        weights are soft-pruned between the steps, so 1 turns soft pruning off.
     weight_sparsity : float, default=0.5
-        The share of the hidden layers' weights that end exactly zero. With 0, soft
-        pruning is the paper's, and no weight is held at zero.
+        The fraction of the hidden layers' weights that are exactly zero after training.
+        With 0, soft pruning only shrinks weights, as in the paper.
     rho : float, default=0.1
-        ρ, the mean activity that the KL penalty draws each unit to. It has no effect
-        while ``lambda_kl`` is 0.
+        ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
+        hidden unit. It has no effect if ``lambda_kl`` is 0.
     lambda_kl : float, default=0.0
-        λ2, the coefficient of the KL penalty in pre-training.
+        λ2, the strength of the KL penalty in pre-training.
     lambda_l1 : float, default=0.0
-        λ3, the coefficient of the L1 penalty in pre-training.
+        λ3, the strength of the L1 penalty in pre-training.
     l1_target : {"responses", "weights"}, default="responses"
-        What the L1 penalty acts on. On weights it is a proximal step, which can make
-        them exactly zero.
+        Whether the L1 penalty acts on the hidden activations ("responses") or on the
+        weights. On the weights, it can make them exactly zero.
     max_features : int, default=None
-        The largest number of columns of X that the model reads. A categorical column or
-        a date counts as one. Short fits choose them, and ``support_`` marks them.
+        The largest number of columns of X that the model may use. A categorical column
+        or a date counts as one column. The columns are chosen before training, by a few
+        short fits that each drop the least important ones, and ``support_`` marks the
+        result. The choice uses all rows of X, which makes ``validation_scores_``
+        optimistic. None keeps all columns.
     pretrain_iter : int or "auto", default="auto"
-        The epochs of pre-training for each layer and step (the paper's T). 0 skips
-        pre-training. "auto" also limits its rows on large data.
+        The number of epochs of pre-training for each layer and step (the paper's T). 0
+        skips pre-training. On large data, "auto" also pre-trains on only a sample of
+        the rows.
     pretrain_learning_rate : float or "auto", default="auto"
-        The peak learning rate of pre-training.
+        The highest learning rate of the schedule in pre-training.
     pretrained : estimator, default=None
-        A fitted estimator of this package, whose preprocessing and hidden layers take
-        the place of pre-training for the lowest layers. Wrap it in
-        :class:`~sklearn.frozen.FrozenEstimator` to keep it through ``clone``.
+        A fitted estimator of this package. Its preprocessing is reused, and its hidden
+        layers become the lowest layers of the network instead of being pre-trained.
+        Wrap it in :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted
+        through ``clone``.
     loss : {"log_loss", "squared_error"}, default="log_loss"
-        Cross-entropy, or half the squared error of logistic outputs.
+        The loss of fine-tuning. "log_loss" is the cross-entropy, and "squared_error" is
+        half the squared error of logistic output units.
     class_weight : dict or "balanced", default=None
-        The weight of each class in the supervised loss.
+        The weight of each class in the loss of fine-tuning. "balanced" makes the
+        weights inversely proportional to the class frequencies. With None, all classes
+        have the same weight.
     solver : {"adam", "sgd"}, default="adam"
-        The optimiser.
+        The optimiser: Adam, or stochastic gradient descent (SGD) with momentum.
     learning_rate_init : float or "auto", default="auto"
-        The peak learning rate of fine-tuning. One at which training diverges raises a
-        ValueError.
+        The highest learning rate of the schedule in fine-tuning. If training diverges,
+        ``fit`` raises a ValueError.
     learning_rate : {"cosine", "constant"}, default="cosine"
-        The schedule. "cosine" warms up and then decays to 0, or in ``partial_fit`` ever
-        more slowly.
+        The schedule of the learning rate. "cosine" rises briefly and then falls to 0.
+        In ``partial_fit`` it falls ever more slowly and never reaches 0.
     momentum : float, default=0.9
-        SGD's momentum, or the decay of Adam's first moment.
+        The momentum of SGD, or the decay rate of Adam's first moment.
     batch_size : int or "auto", default="auto"
-        The most rows in a batch.
+        The largest number of rows in a batch.
     max_iter : int or "auto", default="auto"
-        The epochs of fine-tuning.
+        The largest number of epochs (passes over the training rows) of fine-tuning.
+        With ``X_unlabeled``, self-training may run as many again.
     dropout : float, pair of float or "auto", default="auto"
-        The dropout rate of the hidden layers in fine-tuning, or the rates of the input
-        and of the hidden layers.
+        The dropout rate of the hidden layers in fine-tuning. A pair gives the rate of
+        the input and that of the hidden layers. "auto" uses dropout only on large sets
+        of images.
     alpha : float, default=0.1
-        Weight decay in fine-tuning, per unit of learning rate, as in AdamW.
+        The strength of weight decay in fine-tuning. As in AdamW, it is multiplied by
+        the learning rate.
     n_networks : int or "auto", default="auto"
-        The number of networks that are trained together and averaged.
+        The number of networks in the ensemble. Their predictions are averaged. "auto"
+        chooses between 1 and 10, with more networks on smaller data.
     early_stopping : bool or "auto", default="auto"
-        Whether to keep the epoch that does best on held-out rows. If False, each
-        network trains on all rows for ``max_iter`` epochs.
+        Whether to measure each epoch on a validation set, which is not trained on, and
+        keep the best epoch. If False, each network trains on all rows for ``max_iter``
+        epochs. "auto" turns it on from 30 rows, except on large sets of labelled
+        images. It is never used in ``partial_fit``.
     validation : float, cross-validation splitter or list of splits, default=0.1
-        The share of the rows that each network holds out, or a splitter that gives each
-        network one split. Not used with ``X_val``.
+        The fraction of the rows that each network sets aside as its validation set.
+        Different networks set aside different rows. A splitter or a list gives each
+        network one of its splits. It is ignored if ``fit`` is given ``X_val``.
     n_iter_no_change : int or "auto", default="auto"
-        Early stopping ends after this many epochs without a new best.
+        Early stopping ends training after this many epochs without an improvement on
+        the validation set.
     preprocessing : "auto" or None, default="auto"
-        "auto" scales and bins numeric columns, encodes categorical ones, and imputes
-        and flags missing values. None feeds X to the first layer as it is.
+        "auto" scales numeric columns and divides them into bins, encodes categorical
+        columns and dates, reads numbers that are stored as text, and imputes missing
+        values and adds indicators for them. A column with many categories is also
+        encoded by each category's count and mean target. With None, X is used as it is
+        and must hold finite numbers.
     categorical_features : array-like of str, int or bool, default=None
-        Names, positions or a mask of categorical columns, in addition to a DataFrame's
-        category and string columns.
+        The names, the positions or a boolean mask of the columns to treat as
+        categorical. Columns of a categorical dtype, and text that does not hold numbers
+        or dates, are categorical without being listed.
     memory : str or joblib.Memory, default=None
-        Where to cache pre-training. Used only with an integer ``random_state``.
+        A directory or a ``joblib.Memory`` in which to cache the pre-trained layers. It
+        is used only if ``random_state`` is an integer.
     n_jobs : int, default=None
         The number of threads that train the networks. None uses as many as
-        scikit-learn's OpenMP code would. An ensemble's result doesn't depend on it.
+        scikit-learn's OpenMP code would, which is usually all cores. The fitted
+        ensemble does not depend on this number.
     warm_start : bool, default=False
-        Whether ``fit`` goes on from the fitted model, for ``max_iter`` more epochs.
+        Whether ``fit`` continues from the fitted model, for up to ``max_iter`` more
+        epochs. With early stopping and unchanged penalties, the fitted model is kept if
+        no new epoch improves on it.
     random_state : int, RandomState instance or None, default=None
-        Seeds all that is random in training.
+        Controls the initial weights, the validation sets, the order of the rows and all
+        other randomness in training. Pass an integer for reproducible results.
     verbose : int, default=0
-        If positive, show a progress bar for each stage, with its loss and sparsity.
+        If positive, show a progress bar for each stage of training, with the loss and
+        the sparsity.
 
     Attributes
     ----------
     classes_ : ndarray of shape (n_classes,)
-        The class labels, or the column numbers of a multilabel y.
+        The class labels. For a multilabel y, these are its column numbers.
     coefs_ : list of ndarray of shape (n_inputs, n_units)
-        The first network's weights, with the learned input scales folded in. Under
-        "concatenate", an upper layer's rows are the units below and then the input.
+        The weights of the first network of the ensemble, with one array per layer. They
+        include the scale that training learns for each input. If
+        ``input_enhancement="concatenate"``, the rows of an upper hidden layer are the
+        units of the layer below, followed by the inputs.
     intercepts_ : list of ndarray of shape (n_units,)
-        The first network's biases.
+        The biases of the first network of the ensemble, with one array per layer.
     collective_weights_ : ndarray of shape (n_features, n_outputs)
-        The mean slope of each output in each column, over the networks and a sample of
-        the training rows: the change in a class's centred log-odds per standard
-        deviation of the column. A categorical column stands for its most frequent
-        category.
+        The effect of each column on each class, comparable to the coefficients of a
+        linear model. It is the change in the class's log-probability, relative to the
+        mean over the classes, per standard deviation of the column, averaged over the
+        networks and a sample of the training rows. For a multilabel y or
+        ``loss="squared_error"``, it is the change in the log-odds. A categorical column
+        is represented by the indicator of its most frequent category.
     support_ : ndarray of shape (n_features,)
-        The mask of the columns that the model reads. Without ``max_features``, all.
+        A boolean mask of the columns of X that the model uses. All are True unless
+        ``max_features`` is set, here or in ``pretrained``.
     feature_kinds_ : ndarray of shape (n_features,)
-        How each column is read, such as "number", "category" or "date".
+        How each column of X is interpreted, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full, and columns that can stand in for each
-        other share theirs. They sum to 1.
+        The mean absolute effect of each column on the outputs, normalised to sum to 1.
+        An effect counts in full even if its sign differs between rows. Columns that are
+        linear combinations of each other share their importance.
     feature_importances_std_ : ndarray of shape (n_features,)
-        Their standard deviation across the networks.
+        The standard deviation of the importances across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
-        Hoyer's sparsity of the first network's responses after pre-training. Empty
-        without pre-training.
+        Hoyer's sparsity of each hidden layer's activations after pre-training, in the
+        first network. It is 0 if all units are equally active for a row and 1 if only
+        one is active; see :func:`~sksparse_dnn.metrics.hoyer_sparsity`. The array is
+        empty without pre-training.
     response_sparsity_ : ndarray of shape (n_hidden_layers,)
-        The same after fine-tuning.
+        Hoyer's sparsity of the same activations in the fitted model.
     selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
-        The selectivity of the first network's weights after each step of pre-training.
-        Empty without pre-training.
+        The selectivity of each hidden layer's weights after each step of pre-training,
+        in the first network. It is 0 if all weights have the same size and 1 if only
+        one is not zero; see :func:`~sksparse_dnn.metrics.weight_selectivity`. The array
+        is empty without pre-training.
     loss_curve_ : list of float
-        The training loss of each epoch of fine-tuning, without the penalties.
+        The training loss of each epoch of fine-tuning and then of any self-training. It
+        is averaged over the networks and excludes the penalties.
     validation_loss_curve_ : list of float
-        The held-out Brier score of each epoch, by which early stopping chooses. Empty
-        without early stopping.
+        The Brier score of each epoch on the validation set, which early stopping
+        minimises. This is the squared difference between the predicted probabilities
+        and the one-hot labels, summed over the classes and averaged over the rows. The
+        list is empty without early stopping.
     validation_scores_ : list of float
-        The held-out accuracy of each epoch, pooled over the single networks and
-        weighted like the loss.
+        The accuracy of each epoch on the validation set, with the sample and class
+        weights applied. Each network is scored alone on its own validation rows, and
+        the results are pooled. The list is empty without early stopping.
     best_iter_ : int
-        The epoch that was kept, counting from 1.
+        The epoch whose weights were kept, counting from 1.
     n_outputs_ : int
         The number of output units.
     settings_ : dict
-        The value that each parameter that may be "auto" had in training.
+        The value that was used for each numeric parameter that may be "auto", and for
+        ``early_stopping``. It describes pre-training and fine-tuning; self-training
+        chooses its own "auto" values.
     n_iter_ : int
-        The number of epochs run.
+        The number of epochs of fine-tuning and self-training that were run, including
+        those of earlier calls that this one continued.
     n_features_in_ : int
-        The number of columns of X.
+        The number of columns of X seen during ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had string column names.
+        The names of those columns. It is defined only if they are all strings.
     encoded_feature_names_ : ndarray of shape (n_encoded,)
-        The label of each column that the first layer reads.
+        The name of each input that preprocessing makes from X, which is a row of
+        ``coefs_[0]``.
 
     See Also
     --------
-    SRSDNNClassifier : Sparse responses instead.
-    SparsitySearchCV : A fast grid search over the penalties.
+    SRSDNNClassifier : A network with sparse activations.
+    SparsitySearchCV : A fast grid search that also measures sparsity.
 
     References
     ----------
@@ -234,162 +285,213 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
 
 
 class SparseSemiAutoencoderRegressor(NetworkRegressor):
-    """A deep regressor with sparse weights, pre-trained as semi-autoencoders.
+    """A neural network regressor with sparse weights (sparse semi-autoencoder).
 
-    Each hidden layer is pre-trained to reproduce the input, and soft pruning between
-    the steps of that training makes its weights selective. The whole network is then
-    fine-tuned, with the pruned weights held at zero. See :ref:`semi_autoencoder` for
-    the method, and :ref:`tuning` for the rules behind "auto".
+    A semi-autoencoder is a hidden layer that is trained to reconstruct the network's
+    input, rather than the layer below it. Each hidden layer is pre-trained in this way,
+    without the targets, in several steps. Between the steps, soft pruning shrinks the
+    small weights much more than the large ones, so that each unit comes to depend on
+    few inputs. The whole network is then fine-tuned on the targets by back-propagation,
+    while the pruned weights stay at zero. By default, several networks are trained and
+    their predictions are averaged.
+
+    See :ref:`semi_autoencoder` for the method, and :ref:`tuning` for the rules behind
+    "auto".
 
     Parameters
     ----------
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The number of units in each hidden layer.
+        The number of units in each hidden layer. "auto" gives two layers whose sizes
+        depend on the shape of the data.
     activation : {"relu", "logistic", "tanh"}, default="relu"
-        The hidden units. The paper uses "tanh".
+        The activation function of the hidden layers. The paper uses "tanh".
     input_enhancement : {"concatenate", "reconstruct"} or None, default="concatenate"
-        How the input reaches the upper layers. With "concatenate" each hidden layer
-        reads it beside the layer below, and is pre-trained to reproduce it. With
-        "reconstruct" each is only pre-trained to reproduce it. None gives an ordinary
-        stack of autoencoders.
+        How the upper hidden layers get information about the input. With "concatenate",
+        each receives the input in addition to the layer below, and is pre-trained to
+        reconstruct the input. With "reconstruct", each receives only the layer below,
+        but is still pre-trained to reconstruct the input. None gives an ordinary
+        stacked autoencoder, in which each layer reconstructs the one below.
     pruning_steps : int, default=3
-        The paper's N: each layer is pre-trained in this many steps, with soft pruning
-        between them. 1 turns soft pruning off.
+        The number of steps in which each layer is pre-trained (the paper's N). The
+        weights are soft-pruned between the steps, so 1 turns soft pruning off.
     weight_sparsity : float, default=0.5
-        The share of the hidden layers' weights that end exactly zero. With 0, soft
-        pruning is the paper's, and no weight is held at zero.
+        The fraction of the hidden layers' weights that are exactly zero after training.
+        With 0, soft pruning only shrinks weights, as in the paper.
     rho : float, default=0.1
-        ρ, the mean activity that the KL penalty draws each unit to. It has no effect
-        while ``lambda_kl`` is 0.
+        ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
+        hidden unit. It has no effect if ``lambda_kl`` is 0.
     lambda_kl : float, default=0.0
-        λ2, the coefficient of the KL penalty in pre-training.
+        λ2, the strength of the KL penalty in pre-training.
     lambda_l1 : float, default=0.0
-        λ3, the coefficient of the L1 penalty in pre-training.
+        λ3, the strength of the L1 penalty in pre-training.
     l1_target : {"responses", "weights"}, default="responses"
-        What the L1 penalty acts on. On weights it is a proximal step, which can make
-        them exactly zero.
+        Whether the L1 penalty acts on the hidden activations ("responses") or on the
+        weights. On the weights, it can make them exactly zero.
     max_features : int, default=None
-        The largest number of columns of X that the model reads. A categorical column or
-        a date counts as one. Short fits choose them, and ``support_`` marks them.
+        The largest number of columns of X that the model may use. A categorical column
+        or a date counts as one column. The columns are chosen before training, by a few
+        short fits that each drop the least important ones, and ``support_`` marks the
+        result. The choice uses all rows of X, which makes ``validation_scores_``
+        optimistic. None keeps all columns.
     pretrain_iter : int or "auto", default="auto"
-        The epochs of pre-training for each layer and step (the paper's T). 0 skips
-        pre-training. "auto" also limits its rows on large data.
+        The number of epochs of pre-training for each layer and step (the paper's T). 0
+        skips pre-training. On large data, "auto" also pre-trains on only a sample of
+        the rows.
     pretrain_learning_rate : float or "auto", default="auto"
-        The peak learning rate of pre-training.
+        The highest learning rate of the schedule in pre-training.
     pretrained : estimator, default=None
-        A fitted estimator of this package, whose preprocessing and hidden layers take
-        the place of pre-training for the lowest layers. Wrap it in
-        :class:`~sklearn.frozen.FrozenEstimator` to keep it through ``clone``.
+        A fitted estimator of this package. Its preprocessing is reused, and its hidden
+        layers become the lowest layers of the network instead of being pre-trained.
+        Wrap it in :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted
+        through ``clone``.
     loss : str, default="squared_error"
-        "squared_error" estimates the mean of y, and "absolute_error" its median.
-        "poisson" estimates the mean of counts or rates. "quantile" estimates the
-        quantiles in ``quantile``, which are calibrated on the validation set.
+        The loss of fine-tuning. "squared_error" estimates the mean of y, and
+        "absolute_error" its median. "poisson" estimates the mean of non-negative counts
+        or rates. "quantile" estimates the quantiles given in ``quantile``. If there is
+        a validation set, each quantile is shifted after training so that the right
+        fraction of that set lies below it.
     quantile : float or list of float, default=0.5
-        The level of each quantile under ``loss="quantile"``. For example,
-        ``[0.05, 0.95]`` gives a 90% prediction interval.
+        The quantile or quantiles to predict if ``loss="quantile"``, each between 0 and
+        1. For example, ``[0.05, 0.95]`` gives a 90% prediction interval. A list
+        requires a single target.
     solver : {"adam", "sgd"}, default="adam"
-        The optimiser.
+        The optimiser: Adam, or stochastic gradient descent (SGD) with momentum.
     learning_rate_init : float or "auto", default="auto"
-        The peak learning rate of fine-tuning. One at which training diverges raises a
-        ValueError.
+        The highest learning rate of the schedule in fine-tuning. If training diverges,
+        ``fit`` raises a ValueError.
     learning_rate : {"cosine", "constant"}, default="cosine"
-        The schedule. "cosine" warms up and then decays to 0, or in ``partial_fit`` ever
-        more slowly.
+        The schedule of the learning rate. "cosine" rises briefly and then falls to 0.
+        In ``partial_fit`` it falls ever more slowly and never reaches 0.
     momentum : float, default=0.9
-        SGD's momentum, or the decay of Adam's first moment.
+        The momentum of SGD, or the decay rate of Adam's first moment.
     batch_size : int or "auto", default="auto"
-        The most rows in a batch.
+        The largest number of rows in a batch.
     max_iter : int or "auto", default="auto"
-        The epochs of fine-tuning.
+        The largest number of epochs (passes over the training rows) of fine-tuning.
+        With ``X_unlabeled``, self-training may run as many again.
     dropout : float, pair of float or "auto", default="auto"
-        The dropout rate of the hidden layers in fine-tuning, or the rates of the input
-        and of the hidden layers.
+        The dropout rate of the hidden layers in fine-tuning. A pair gives the rate of
+        the input and that of the hidden layers. "auto" uses dropout only on large sets
+        of images.
     alpha : float, default=0.1
-        Weight decay in fine-tuning, per unit of learning rate, as in AdamW.
+        The strength of weight decay in fine-tuning. As in AdamW, it is multiplied by
+        the learning rate.
     n_networks : int or "auto", default="auto"
-        The number of networks that are trained together and averaged.
+        The number of networks in the ensemble. Their predictions are averaged. "auto"
+        chooses between 1 and 10, with more networks on smaller data.
     early_stopping : bool or "auto", default="auto"
-        Whether to keep the epoch that does best on held-out rows. If False, each
-        network trains on all rows for ``max_iter`` epochs.
+        Whether to measure each epoch on a validation set, which is not trained on, and
+        keep the best epoch. If False, each network trains on all rows for ``max_iter``
+        epochs. "auto" turns it on from 30 rows, except on large sets of labelled
+        images. It is never used in ``partial_fit``.
     validation : float, cross-validation splitter or list of splits, default=0.1
-        The share of the rows that each network holds out, or a splitter that gives each
-        network one split. Not used with ``X_val``.
+        The fraction of the rows that each network sets aside as its validation set.
+        Different networks set aside different rows. A splitter or a list gives each
+        network one of its splits. It is ignored if ``fit`` is given ``X_val``.
     n_iter_no_change : int or "auto", default="auto"
-        Early stopping ends after this many epochs without a new best.
+        Early stopping ends training after this many epochs without an improvement on
+        the validation set.
     preprocessing : "auto" or None, default="auto"
-        "auto" scales and bins numeric columns, encodes categorical ones, and imputes
-        and flags missing values. None feeds X to the first layer as it is.
+        "auto" scales numeric columns and divides them into bins, encodes categorical
+        columns and dates, reads numbers that are stored as text, and imputes missing
+        values and adds indicators for them. A column with many categories is also
+        encoded by each category's count and mean target. With None, X is used as it is
+        and must hold finite numbers.
     categorical_features : array-like of str, int or bool, default=None
-        Names, positions or a mask of categorical columns, in addition to a DataFrame's
-        category and string columns.
+        The names, the positions or a boolean mask of the columns to treat as
+        categorical. Columns of a categorical dtype, and text that does not hold numbers
+        or dates, are categorical without being listed.
     memory : str or joblib.Memory, default=None
-        Where to cache pre-training. Used only with an integer ``random_state``.
+        A directory or a ``joblib.Memory`` in which to cache the pre-trained layers. It
+        is used only if ``random_state`` is an integer.
     n_jobs : int, default=None
         The number of threads that train the networks. None uses as many as
-        scikit-learn's OpenMP code would. An ensemble's result doesn't depend on it.
+        scikit-learn's OpenMP code would, which is usually all cores. The fitted
+        ensemble does not depend on this number.
     warm_start : bool, default=False
-        Whether ``fit`` goes on from the fitted model, for ``max_iter`` more epochs.
+        Whether ``fit`` continues from the fitted model, for up to ``max_iter`` more
+        epochs. With early stopping and unchanged penalties, the fitted model is kept if
+        no new epoch improves on it.
     random_state : int, RandomState instance or None, default=None
-        Seeds all that is random in training.
+        Controls the initial weights, the validation sets, the order of the rows and all
+        other randomness in training. Pass an integer for reproducible results.
     verbose : int, default=0
-        If positive, show a progress bar for each stage, with its loss and sparsity.
+        If positive, show a progress bar for each stage of training, with the loss and
+        the sparsity.
 
     Attributes
     ----------
     coefs_ : list of ndarray of shape (n_inputs, n_units)
-        The first network's weights, with the learned input scales folded in. Under
-        "concatenate", an upper layer's rows are the units below and then the input.
+        The weights of the first network of the ensemble, with one array per layer. They
+        include the scale that training learns for each input. If
+        ``input_enhancement="concatenate"``, the rows of an upper hidden layer are the
+        units of the layer below, followed by the inputs.
     intercepts_ : list of ndarray of shape (n_units,)
-        The first network's biases.
+        The biases of the first network of the ensemble, with one array per layer.
     collective_weights_ : ndarray of shape (n_features, n_outputs)
-        The mean slope of each output in each column, over the networks and a sample of
-        the training rows: the change in the target (in its logarithm under "poisson")
-        per standard deviation of the column. A categorical column stands for its most
-        frequent category.
+        The effect of each column on each output, comparable to the coefficients of a
+        linear model. It is the change in the prediction (in its logarithm if
+        ``loss="poisson"``) per standard deviation of the column, averaged over the
+        networks and a sample of the training rows. A categorical column is represented
+        by the indicator of its most frequent category.
     support_ : ndarray of shape (n_features,)
-        The mask of the columns that the model reads. Without ``max_features``, all.
+        A boolean mask of the columns of X that the model uses. All are True unless
+        ``max_features`` is set, here or in ``pretrained``.
     feature_kinds_ : ndarray of shape (n_features,)
-        How each column is read, such as "number", "category" or "date".
+        How each column of X is interpreted, such as "number", "category" or "date".
     feature_importances_ : ndarray of shape (n_features,)
-        Each column's share of the mean absolute effect on the outputs. Effects whose
-        sign differs between rows count in full, and columns that can stand in for each
-        other share theirs. They sum to 1.
+        The mean absolute effect of each column on the outputs, normalised to sum to 1.
+        An effect counts in full even if its sign differs between rows. Columns that are
+        linear combinations of each other share their importance.
     feature_importances_std_ : ndarray of shape (n_features,)
-        Their standard deviation across the networks.
+        The standard deviation of the importances across the networks.
     pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
-        Hoyer's sparsity of the first network's responses after pre-training. Empty
-        without pre-training.
+        Hoyer's sparsity of each hidden layer's activations after pre-training, in the
+        first network. It is 0 if all units are equally active for a row and 1 if only
+        one is active; see :func:`~sksparse_dnn.metrics.hoyer_sparsity`. The array is
+        empty without pre-training.
     response_sparsity_ : ndarray of shape (n_hidden_layers,)
-        The same after fine-tuning.
+        Hoyer's sparsity of the same activations in the fitted model.
     selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
-        The selectivity of the first network's weights after each step of pre-training.
-        Empty without pre-training.
+        The selectivity of each hidden layer's weights after each step of pre-training,
+        in the first network. It is 0 if all weights have the same size and 1 if only
+        one is not zero; see :func:`~sksparse_dnn.metrics.weight_selectivity`. The array
+        is empty without pre-training.
     loss_curve_ : list of float
-        The training loss of each epoch of fine-tuning, without the penalties.
+        The training loss of each epoch of fine-tuning and then of any self-training. It
+        is averaged over the networks and excludes the penalties.
     validation_loss_curve_ : list of float
-        The held-out squared error of the scaled targets of each epoch, by which early
-        stopping chooses. Empty without early stopping.
+        The error of each epoch on the validation set, which early stopping minimises.
+        It is measured on the scaled targets, as the pinball loss for "quantile" and
+        "absolute_error" and otherwise as the squared error. The list is empty without
+        early stopping.
     validation_scores_ : list of float
-        The held-out R² of each epoch, pooled over the single networks.
+        The R² of each epoch on the validation set. Each network is scored alone on its
+        own validation rows, and the results are pooled. The list is empty without early
+        stopping.
     best_iter_ : int
-        The epoch that was kept, counting from 1.
+        The epoch whose weights were kept, counting from 1.
     n_outputs_ : int
         The number of output units.
     settings_ : dict
-        The value that each parameter that may be "auto" had in training.
+        The value that was used for each numeric parameter that may be "auto", and for
+        ``early_stopping``. It describes pre-training and fine-tuning; self-training
+        chooses its own "auto" values.
     n_iter_ : int
-        The number of epochs run.
+        The number of epochs of fine-tuning and self-training that were run, including
+        those of earlier calls that this one continued.
     n_features_in_ : int
-        The number of columns of X.
+        The number of columns of X seen during ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had string column names.
+        The names of those columns. It is defined only if they are all strings.
     encoded_feature_names_ : ndarray of shape (n_encoded,)
-        The label of each column that the first layer reads.
+        The name of each input that preprocessing makes from X, which is a row of
+        ``coefs_[0]``.
 
     See Also
     --------
-    SRSDNNRegressor : Sparse responses instead.
-    SparsitySearchCV : A fast grid search over the penalties.
+    SRSDNNRegressor : A network with sparse activations.
+    SparsitySearchCV : A fast grid search that also measures sparsity.
 
     References
     ----------

@@ -17,14 +17,14 @@ def response_sparsity(estimator: Any, X: Any) -> float:
 
 
 def weight_sparsity(estimator: Any, X: Any) -> float:
-    """Return the share of the hidden layers' weights that are exactly 0."""
+    """Return the fraction of the hidden layers' weights that are exactly 0."""
     ours, _ = unwrap(estimator, any_target=True)
     layers = [ours.components_] if hasattr(ours, "components_") else ours.coefs_[:-1]
     return float(1 - sum(map(np.count_nonzero, layers)) / sum(map(np.size, layers)))
 
 
 def column_sparsity(estimator: Any, X: Any) -> float:
-    """Return the share of the columns that reach the model and that it never reads."""
+    """Return the fraction of the model's input columns that it doesn't use."""
     ours, _ = unwrap(estimator, any_target=True)
     # The transformer has no mask, and reads every column.
     return float(1 - np.mean(getattr(ours, "support_", True)))

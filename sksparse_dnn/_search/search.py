@@ -33,81 +33,93 @@ _OPTIONAL = (
 
 
 class SparsitySearchCV(GridSearchParts):
-    """Exhaustive search over a grid, with GridSearchCV's results in less time.
+    """Grid search that shares work between candidates and measures sparsity.
 
-    In each fold it preprocesses once, and pre-trains once for each distinct setting of
-    the parameters that affect pre-training. A Pipeline's steps before the first that
-    varies are fitted once too. Any parameter may be in the grid.
+    It is used like :class:`~sklearn.model_selection.GridSearchCV`, and any parameter
+    may be in the grid. It is faster because, in each split, the data is preprocessed
+    once, and the layers are pre-trained once for each distinct setting of the
+    parameters that affect pre-training. In a Pipeline, the steps before the first one
+    that the grid varies are also fitted once per split.
 
-    With an integer ``random_state`` on the estimator, the scores are those of
-    :class:`~sklearn.model_selection.GridSearchCV`, except where :meth:`fit` says
-    otherwise. With None, one seed is drawn for all the candidates.
+    If the estimator's ``random_state`` is an integer, the scores equal those of
+    GridSearchCV, apart from the exceptions described in :meth:`fit`. If it is None, one
+    seed is drawn and used for all candidates.
 
-    Candidates are fitted on as many threads as scikit-learn's OpenMP code would use.
-    They are fitted one at a time if they have callbacks or are verbose, if they hold
-    a frozen estimator or code from outside this package, scikit-learn and NumPy, if
-    they each fit one of scikit-learn's random estimators, or if a scorer is not given
-    by name.
+    Candidates are fitted in parallel, on as many threads as scikit-learn's OpenMP code
+    would use. They are fitted one at a time if threads might be unsafe. That is the
+    case if they have callbacks or are verbose, if they contain a frozen estimator or
+    code from outside this package, scikit-learn and NumPy, if each of them fits one of
+    scikit-learn's randomised estimators, or if a scorer is not given by its name.
 
-    Callbacks set on the search see its jobs and the refit. To watch each candidate's
-    epochs, set them on the estimator.
+    Callbacks that are set on the search are called for its jobs and for the refit. To
+    follow the epochs of each candidate, set them on the estimator instead.
 
     Parameters
     ----------
     estimator : estimator
-        An estimator of this package, or one that holds it, such as a Pipeline.
+        An estimator of this package, or a meta-estimator that contains one, such as a
+        Pipeline.
     param_grid : dict or list of dict
-        The values to try for each parameter.
+        A dict from parameter names to the lists of values to try, or a list of such
+        dicts. Each combination of values is called a candidate.
     scoring : str, callable, list, tuple or dict, default=None
-        One metric or several, as in GridSearchCV.
+        The metric or metrics with which to evaluate the candidates, as in GridSearchCV.
+        None uses the estimator's ``score`` method.
     n_jobs : int, default=None
-        The number of parallel jobs. Any joblib backend can run them, Dask's included.
+        The number of jobs to run in parallel, on any joblib backend. A job fits some of
+        the candidates on one split.
     refit : bool, str or callable, default=True
-        Whether, and by which metric or rule, to refit on all the data. See
-        :meth:`sparsest_within_one_se`.
+        Whether to refit the best candidate on all the data. With several metrics, pass
+        the name of the one that decides. A callable receives ``cv_results_`` and
+        returns the index of a candidate; see :meth:`sparsest_within_one_se`.
     cv : int, cross-validation generator or iterable, default=None
-        The splits, as in GridSearchCV. None gives 5 folds.
+        The cross-validation strategy, as in GridSearchCV. None gives 5 folds.
     verbose : int, default=0
-        Show a progress bar, with the time left, if positive.
+        If positive, show a progress bar with the remaining time.
     pre_dispatch : int or str, default="2*n_jobs"
-        How many jobs are dispatched ahead.
+        The number of jobs that are dispatched ahead of time, as in GridSearchCV.
     error_score : "raise" or float, default=np.nan
-        The score of a candidate whose fit fails, for instance by diverging.
+        The score to assign if a fit fails, for example because training diverges. With
+        "raise", the error is raised instead.
     return_train_score : bool, default=False
-        Whether ``cv_results_`` also holds the scores on the training rows.
+        Whether ``cv_results_`` also includes the scores on the training sets.
 
     Attributes
     ----------
     cv_results_ : dict of ndarray
-        GridSearchCV's entries, and the ``mean_test_``, ``std_test_`` and
-        ``split<k>_test_`` entries of three measures: ``sparsity``, from
-        :func:`~sksparse_dnn.metrics.response_sparsity_scorer`, ``weight_sparsity``,
-        from :func:`~sksparse_dnn.metrics.weight_sparsity_scorer`, and
-        ``column_sparsity``, from :func:`~sksparse_dnn.metrics.column_sparsity_scorer`.
-        A metric of the same name in ``scoring`` takes a measure's place. The time of
-        shared work counts for the candidates that do it or wait for it.
+        The same entries as in GridSearchCV, plus ``mean_test_``, ``std_test_`` and
+        ``split<k>_test_`` entries for three measures between 0 and 1. ``sparsity`` is
+        Hoyer's sparsity of the hidden activations, which is higher when fewer units are
+        active (:func:`~sksparse_dnn.metrics.response_sparsity_scorer`).
+        ``weight_sparsity`` is the fraction of the weights that are zero
+        (:func:`~sksparse_dnn.metrics.weight_sparsity_scorer`). ``column_sparsity`` is
+        the fraction of the columns that are unused
+        (:func:`~sksparse_dnn.metrics.column_sparsity_scorer`). A metric of the same
+        name in ``scoring`` replaces the measure. The fit times include shared work only
+        for the candidates that did it or waited for it.
     best_estimator_ : estimator
         The chosen candidate, refitted on all the data.
     best_score_ : float
-        Its mean score. Not set when ``refit`` is a callable.
+        The mean cross-validated score of the chosen candidate. It is not defined if
+        ``refit`` is a callable.
     best_params_ : dict
-        Its parameters.
+        The parameters of the chosen candidate.
     best_index_ : int
-        Its position in ``cv_results_``.
+        The index of the chosen candidate in the arrays of ``cv_results_``.
     scorer_ : callable or dict
-        The scorer, or one for each metric.
+        The scorer, or a dict with a scorer for each metric.
     n_splits_ : int
-        The number of splits.
+        The number of cross-validation splits.
     refit_time_ : float
-        The seconds that the refit took.
+        The time that the refit took, in seconds.
     multimetric_ : bool
-        Whether there are several metrics.
+        Whether ``scoring`` holds several metrics.
     classes_ : ndarray of shape (n_classes,)
-        The class labels, for a refitted classifier.
+        The class labels. They are defined only for a refitted classifier.
     n_features_in_ : int
-        The number of columns of X, after a refit.
+        The number of columns of X. It is defined only after a refit.
     feature_names_in_ : ndarray of shape (n_features,)
-        Their names, if X had string column names.
+        The names of those columns. It is defined only if they are all strings.
 
     Examples
     --------
@@ -133,15 +145,16 @@ class SparsitySearchCV(GridSearchParts):
         Parameters
         ----------
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
-            The rows.
+            The training data.
         y : array-like of shape (n_samples,) or (n_samples, n_outputs), default=None
             The targets, if the estimator needs them.
         **params : dict
-            Arguments for the estimator's ``fit``, the scorer and the splitter, sliced
-            and routed as GridSearchCV does, with two exceptions. ``X_val``, ``y_val``
-            and ``X_unlabeled`` are never sliced. Without metadata routing, ``groups``
-            also reaches the early stopping of the networks, whether they are alone,
-            in a Pipeline or in a TransformedTargetRegressor.
+            Arguments for the estimator's ``fit``, the scorer and the splitter. They are
+            split and routed as in GridSearchCV, with two exceptions. First, ``X_val``,
+            ``y_val`` and ``X_unlabeled`` are always passed whole. Second, without
+            metadata routing, ``groups`` is also passed to the networks for their early
+            stopping, whether they are alone, in a Pipeline or in a
+            TransformedTargetRegressor.
 
         Returns
         -------
@@ -181,23 +194,26 @@ class SparsitySearchCV(GridSearchParts):
     ) -> int:
         """Choose the sparsest candidate within one standard error of the best.
 
-        Pass it as ``refit``. Give it other arguments through ``functools.partial``.
+        The standard error is that of the best candidate's mean score over the splits.
+        Pass this function as ``refit``, and use ``functools.partial`` to set its other
+        arguments.
 
         Parameters
         ----------
         cv_results : dict
-            A search's ``cv_results_``.
+            The ``cv_results_`` of a search.
         metric : str, default="score"
-            The metric by which candidates must be close to the best.
+            The name of the metric on which a candidate must be close to the best.
         sparsity : {"auto", "activations", "weights", "columns"}, default="auto"
-            What should be sparse. "auto" goes by the columns if the grid varies
-            ``max_features``, then by the weights if it varies ``weight_sparsity``,
-            then by the activations. Each breaks the ties of the one before.
+            The kind of sparsity to maximise. "auto" compares the fraction of unused
+            columns if the grid varies ``max_features``, then the fraction of zero
+            weights if it varies ``weight_sparsity``, and then the sparsity of the
+            activations. Each measure breaks the ties of the one before it.
 
         Returns
         -------
         index : int
-            The position of the chosen candidate.
+            The index of the chosen candidate in ``cv_results``.
         """
         if f"mean_test_{metric}" not in cv_results:
             raise ValueError(
@@ -217,7 +233,7 @@ class SparsitySearchCV(GridSearchParts):
         return int(max(close, key=lambda i: [each[i] for each in (*measures, means)]))
 
     def _refuse_unmeasurable(self, models: list[Any]) -> None:
-        """Raise before any work if the refit rule would have nothing to go by."""
+        """Raise before any work if the refit rule couldn't measure any sparsity."""
         rule = getattr(self.refit, "func", self.refit)
         if (
             rule is SparsitySearchCV.sparsest_within_one_se
