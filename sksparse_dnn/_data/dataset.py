@@ -48,7 +48,7 @@ class TargetOptions(NamedTuple):
 
 
 class Earlier(NamedTuple):
-    """What a fitted model that this call goes on from knows of its data."""
+    """The encoders and totals of the fitted model that this call continues."""
 
     encoding: Encoding
     outputs: Classes | Values | None = None
@@ -165,7 +165,7 @@ class Dataset:
         return joblib.hash((hashes, self.weights, encoders))
 
     def remembered(self, key: Any, compute: Callable[[], Result]) -> Result:
-        """Return something that all the fits on this data have in common."""
+        """Return ``compute()``, cached under ``key`` for all the fits on this data."""
         if key not in self._memo:
             self._memo[key] = compute()
         return self._memo[key]
@@ -293,7 +293,7 @@ class LabeledDataset(Dataset):
 
     @cached_property
     def _samples(self) -> tuple[Array, Array]:
-        """A hash shared by a group or by copies, and the rows not to hold out."""
+        """A hash shared by a group or by duplicates, and a mask of rows to train on."""
         if self._groups is not None:
             return self._groups, np.zeros(self.n_rows, bool)
         y = self.targets.classes if len(self.targets.classes) else self.targets.values

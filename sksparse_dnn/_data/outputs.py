@@ -30,7 +30,7 @@ class Classes:
     classes: Array
     #: The dtype of a multilabel y, and None if each row has one class.
     label_dtype: str | None
-    #: The weight seen so far without and with each class.
+    #: Of shape (2, classes): the total weight of the rows outside and in each class.
     counts: Array
     needs_calibration = False
 
@@ -83,7 +83,7 @@ class Classes:
 
     @property
     def distinct_outputs(self) -> slice:
-        """The outputs that don't follow from the others, as one of two classes does."""
+        """The outputs that aren't redundant. Of two classes, that is the second."""
         return slice(self.width == 2 and self.label_dtype is None, None)
 
     def encode(self, y: Array, name: str = "y") -> Array:

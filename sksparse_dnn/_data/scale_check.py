@@ -1,4 +1,4 @@
-"""Noticing rows that are not on the scale of X."""
+"""Detecting an ``X_val`` or ``X_unlabeled`` that is not scaled as X is."""
 
 import numpy as np
 

@@ -1,7 +1,8 @@
 """Which rows each network of an ensemble holds out.
 
-A row's place follows from a seeded hash of its values, or of its group. So copies of a
-row stay together, and a warm start holds out the same rows whatever their order.
+Each row gets a place in [0, 1) from a seeded hash of its values or of its group, and
+each network's validation set is an interval of places. So duplicate rows stay together,
+and a warm start holds out the same rows whatever their order.
 """
 
 import zlib
@@ -21,7 +22,7 @@ from .encoders.summaries import some_rows
 #: The rows to train on and the rows to hold out.
 Split = tuple[Array, Array]
 
-#: Equal rows are no copies if independent columns would give this share of them.
+#: Equal rows are not duplicates if chance alone would explain this share of them.
 _CHANCE_SHARE = 0.05
 _MAX_COLUMNS = 256
 #: Scaled numbers are rounded this finely. No round value lies on a step's edge.
@@ -138,7 +139,7 @@ def places(hashes: Array, seed: int) -> Array:
 def fraction_splits(
     fraction: float, n_networks: int, place: Array, is_kept: Array, classes: Array
 ) -> list[Split]:
-    """Let each network hold out the rows in its own stretch of places.
+    """Let each network hold out the rows in its own interval of places.
 
     Each holds out some row, and trains on some row of every class and on those that
     ``is_kept`` marks. The list is empty if that can't be done.

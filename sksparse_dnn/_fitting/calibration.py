@@ -21,7 +21,7 @@ def calibrate(
     """Calibrate a network in place, if its loss needs that.
 
     A Poisson model's weighted total on the training rows becomes the observed one. A
-    quantile gets its own share of the validation rows below it.
+    quantile q is shifted until a fraction q of the validation rows lie below it.
     """
     if not data.outputs.needs_calibration or data.is_stream:
         return

@@ -51,7 +51,7 @@ class Shape(NamedTuple):
 
     @property
     def wideness(self) -> float:
-        """From 0 to 1: how far the columns outnumber the rows."""
+        """A number that goes from 0 to 1 as the columns come to outnumber the rows."""
         return (
             0.0 if self.is_sparse else self.width / (self.width + 4 * self.n_all + 1000)
         )
@@ -151,7 +151,7 @@ def max_iter(params: Params, shape: Shape) -> int:
 def early_stopping(params: Params, shape: Shape) -> bool:
     if params["has_holdout"] is not None:
         return params["has_holdout"]
-    # A few rows can't spare any, and images go on improving for as long as they train.
+    # Tiny data can't spare a validation set, and on images longer training only helps.
     return shape.n_rows >= 30 and not (shape.is_image_set and not shape.n_unlabeled)
 
 
@@ -172,7 +172,8 @@ def _steadiness(params: Params, shape: Shape) -> float:
 
 
 def _adam_rate(params: Params, shape: Shape) -> float:
-    # Wide layers sum more terms, so each term has to move less. Screening leaves few.
+    # Wide layers sum more terms, so each must move less. The width of a table is capped
+    # because screening scales most of its inputs down.
     width = shape.width if shape.is_sparse or shape.is_image else min(shape.width, 1000)
     narrowness = (
         128 / max(width, 128) * 128 / max(params["hidden_layer_sizes"][0], 128)
@@ -210,7 +211,7 @@ def pretrain_learning_rate(params: Params, shape: Shape) -> float:
         params["activation"] == "logistic" and shape.is_unit and not is_autoencoder
     )
     widest = max(shape.width, *params["hidden_layer_sizes"])
-    # Autoencoders lose rectified units at higher rates, and chains fall behind.
+    # At higher rates, autoencoders' ReLUs die and persistent chains lag the model.
     factor = 0.1 if is_autoencoder or params["persistent"] else 0.4
     sgd = _reconstruction_sgd_rate(is_bernoulli, widest)
     return _for_solver(params, factor * _adam_rate(params, shape), sgd)

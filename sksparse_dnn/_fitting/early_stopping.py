@@ -15,7 +15,7 @@ from .._model.ensemble import Member
 
 
 class Holdout(NamedTuple):
-    """The rows on which one network is measured."""
+    """The validation set of one network."""
 
     #: Gives a ``Block`` and its ``Targets``.
     source: Source
@@ -92,6 +92,6 @@ class EarlyStopping:
 
     @property
     def is_over(self) -> bool:
-        """Whether the best epoch is too long ago."""
+        """Whether ``patience`` epochs have passed since the best one."""
         best = self.best_epoch
         return best is not None and len(self.errors) - best >= self._patience

@@ -25,7 +25,10 @@ def train_ensemble(
     n_jobs: int | None,
     memory: Any,
 ) -> Ensemble:
-    """Go on from an ``earlier`` ensemble, or start on any layers of a ``donor``."""
+    """Continue an ``earlier`` ensemble, or train a new one.
+
+    ``donor`` is the model given as ``pretrained``, whose hidden layers are reused.
+    """
     architecture, n_networks = (
         architecture_of(recipe, data),
         recipe.pretraining.n_networks,

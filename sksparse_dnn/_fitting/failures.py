@@ -9,7 +9,8 @@ from sklearn.exceptions import ConvergenceWarning
 from .._core.arrays import Array
 from .._core.training.loop import Trainer
 
-#: Weights, gradient, two moments, their mean, the best epoch's, and the predictor's.
+#: Training holds about ten float32 values per parameter, such as the gradient, two
+#: moments, the running mean, the best epoch's weights and those for predicting.
 _BYTES_PER_PARAMETER = 4 * 10
 _BYTES_PER_RESPONSE = 4 * 4
 
@@ -37,7 +38,7 @@ def _is_stuck(losses: Sequence[float]) -> bool:
 
 
 def _is_ruined(trainer: Trainer) -> bool:
-    """Say whether the loss ended well above its best, or half a layer is lost."""
+    """Say whether the loss ended well above its best, or half a layer is constant."""
     # One easy batch can have a loss far below that of a guess, which is about 1.
     best = min(max(trainer.first_loss, 1), *trainer.losses)
     if trainer.losses[-1] > 1.2 * best + 0.1:

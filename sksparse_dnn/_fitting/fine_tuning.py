@@ -1,4 +1,4 @@
-"""Fine-tuning an ensemble. Its networks train apart, and meet between epochs."""
+"""Fine-tuning an ensemble, whose networks are synchronised only between epochs."""
 
 from collections.abc import Callable
 from functools import partial
@@ -136,7 +136,7 @@ class _FineTuner:
         ]:
             classifies = isinstance(data.outputs, Classes)
             self.stopping = EarlyStopping(holdouts, classifies, tuning.patience)
-            # Going on must beat the model it starts from, unless the aim has changed.
+            # The starting model competes as epoch 0, unless the penalties changed.
             if isinstance(start, Ensemble) and start.objective == self._terms:
                 self._run(0)
 
@@ -187,7 +187,7 @@ class _FineTuner:
 
     def _run(self, n_epochs: int) -> None:
         sums = self._pool.map(partial(_Learner.run, n_epochs=n_epochs), self.learners)
-        # Only a network that has all its zeros may be the chosen one.
+        # An epoch can be kept only once pruning is complete.
         is_eligible = all(learner.pruning.is_done for learner in self.learners)
         n_done = len(self.learners[0].trainer.losses)
         is_eligible &= not 0 < n_done < self._recipe.fine_tuning.min_epochs
@@ -225,7 +225,7 @@ class _FineTuner:
 
     def _model(self, is_final: bool) -> Ensemble:
         data, start = self._data, self._start
-        # A cut in one go would ruin the layers that the user asked to reuse.
+        # Finishing the pruning in one step would ruin the layers from ``pretrained``.
         is_donated = isinstance(start, Pretrained) and not data.is_new
 
         def member(learner: _Learner) -> Member:

@@ -38,7 +38,7 @@ def random_layer(
 def random_reader(
     n_below: int, inputs: Inputs, width: int, activation: int, rng: np.random.Generator
 ) -> Layer:
-    """Return a hidden layer that reads ``n_below`` units and x.
+    """Return a hidden layer that reads ``n_below`` units and the encoded input.
 
     Bins and rare categories start small, so that the first fit is a smooth one.
     """

@@ -49,7 +49,7 @@ def architecture_of(recipe: Recipe, data: LabeledDataset) -> Architecture:
 
 
 class Share(NamedTuple):
-    """One network's view of the data."""
+    """One network's training rows and target statistics."""
 
     #: Gives a ``Block`` and its ``Targets``, for the rows to train on.
     source: Source

@@ -1,4 +1,4 @@
-"""How a fit lets itself be watched and stopped, an epoch at a time."""
+"""Hooks through which a fit is observed, and may be stopped, after each epoch."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +34,7 @@ class Monitor:
 
     @contextmanager
     def stage(self, name: str, n_epochs: int) -> Iterator[Observer | None]:
-        """Lend the observer of a stage, if there is one."""
+        """Yield the observer of a stage, or None."""
         yield None
 
 
@@ -50,7 +50,7 @@ def run_stage(
     pool: Pool,
     snapshot: Callable[[], Model] | None = None,
 ) -> None:
-    """Train for the plan's epochs. The trainers meet only if they are watched."""
+    """Train for the plan's epochs, pausing after each only if it is observed."""
 
     def run(n_epochs: int, trainer: Trainer) -> None:
         for _ in range(n_epochs):

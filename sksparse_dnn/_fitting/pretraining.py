@@ -31,7 +31,8 @@ from .monitor import Monitor, run_stage
 from .recipe import Autoencoders, Machines, Pretraining
 from .sharing import shared
 
-#: Pre-training reconstructs this many lookups for each that a row has, the commonest.
+#: Pre-training reconstructs only the most frequent lookups: this many times as many as
+#: a typical row has.
 _LOOKUPS_PER_VALUE = 8
 _N_PROBE_ROWS = 256
 
@@ -54,7 +55,7 @@ def pretrain(
     pool: Pool,
     memory: Any,
 ) -> Pretrained:
-    """Add layers to the ``known`` ones, unless another fit or the ``memory`` has."""
+    """Pre-train the layers above the ``known`` ones, or reuse a cached result."""
     train = partial(train_layers, recipe, data, known, monitor, pool)
     # A callback could cut pre-training short, and that must not be reused.
     if monitor.may_stop:
@@ -66,7 +67,7 @@ def pretrain(
 
 
 def _call(key: Any, function: Any) -> Any:
-    """Call a function, for which ``key`` stands in joblib's cache."""
+    """Call a function, whose result joblib caches under ``key``."""
     return function()
 
 

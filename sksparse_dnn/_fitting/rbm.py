@@ -50,7 +50,7 @@ def _source(data: Dataset) -> Source:
 
 
 def _units(encoding: Encoding, source: Source, earlier: Units | None) -> Units:
-    """Return units that can take the values in the rows, and those that they could."""
+    """Return visible units whose ranges cover the rows and the ``earlier`` ranges."""
     n = n_scaled(encoding)
     # Each column holds a number's lowest, highest, and any value between those.
     seen = np.full((3, n), np.nan)
@@ -118,7 +118,7 @@ def train_rbm(
     )
     source, rows = _source(data), np.arange(data.n_rows)
     if is_uniform := earlier is not None and earlier.has_uniform_units:
-        # It goes on as the kind of machine that it is, which pre-training also uses.
+        # A model of format 1 keeps one kind of unit for all inputs, as in pre-training.
         source, high = (
             source.map(lambda block, _: block[:2]),
             np.full(n_scaled(data.encoding), np.inf),

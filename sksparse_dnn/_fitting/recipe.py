@@ -20,7 +20,7 @@ from .defaults import Params, Shape
 
 #: A learning rate this many times the automatic one is blamed for a ruined network.
 _SUSPECT_RATE = 4
-#: Pre-training can't tell which weights the labels need, so it prunes no more.
+#: Pre-training prunes at most this share, as it can't tell what the labels need.
 _MAX_PRETRAINED_SPARSITY = 0.5
 #: What the parameters mean for a method that doesn't have them.
 _ABSENT = {
@@ -180,7 +180,7 @@ class Recipe(NamedTuple):
             (p["tau_kl"], p["tau_l1"]),
             schedule,
         )
-        # Pixels and words are all alike, so they need no scales.
+        # Pixels and word counts are homogeneous, so they get no learned input scales.
         is_scaled = data.encoding.numbers.scaling is not None and not (
             shape.is_sparse or shape.is_image
         )
@@ -194,7 +194,7 @@ class Recipe(NamedTuple):
         )
         provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)
         self_training = None
-        # A quantile's own prediction is no fair target for it.
+        # Under the pinball loss, a predicted quantile is a biased pseudo-label.
         if shape.n_unlabeled and data.outputs.loss_name != "pinball":
             self_training = _self_training(fine_tuning, given, p, shape)
         return cls(pretraining, fine_tuning, self_training, provenance)
@@ -220,20 +220,20 @@ class Recipe(NamedTuple):
 def _self_training(
     tuning: FineTuning, given: Params, params: Params, shape: Shape
 ) -> FineTuning:
-    """Return the stage that goes on with the unlabelled rows."""
+    """Return the second stage of fine-tuning, which also uses the unlabelled rows."""
     plan, whole = tuning.stage.plan, shape._replace(n_rows=shape.n_all)
     if defaults.is_auto(given["batch_size"]):
         plan = plan._replace(batch_size=defaults.batch_size(params, whole))
     if defaults.is_auto(given["max_iter"]):
         plan = plan._replace(n_epochs=defaults.max_iter(params, whole))
-    # Images go on improving for as long as they train.
+    # On images longer training only helps, so the stage runs to its end.
     n_epochs = plan.n_epochs * shape.is_image
     return tuning._replace(
         stage=tuning.stage._replace(plan=plan),
         patience=tuning.patience and max(tuning.patience, n_epochs),
         min_epochs=n_epochs,
         has_unlabeled=True,
-        # This stage has its own noise.
+        # The perturbations already regularise, so "auto" adds no dropout.
         dropout=Dropout() if defaults.is_auto(given["dropout"]) else tuning.dropout,
     )
 

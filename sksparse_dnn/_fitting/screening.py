@@ -16,7 +16,7 @@ from .._core.equations.input_layer import SCALE_SPEED
 from .._core.rows import Block, Inputs, Source
 
 _MAX_ROWS, _MAX_VALUES = 8192, 2**22
-#: A column's bins are tested in this many stretches.
+#: For the test, a column's bins are merged into this many intervals.
 _N_STRETCHES = 6
 _FEW_GROUPS, _MANY_INPUTS = 60, 100
 
@@ -119,7 +119,7 @@ def _variances(p_values: Array, n_rows: int) -> Array:
     # With few rows for many columns, weak evidence is all that there is.
     n_false_alarms = 0.2 * 50**wideness
     relevance = 1 / (1 + p_values * n_groups / n_false_alarms)
-    # The others may matter together with another column, so they share some variance.
+    # The other groups may matter through interactions, so they keep some variance.
     total = relevance.sum()
     floor = min(0.1 * total / (n_groups - total + 1e-9), 1)
     # If no group stands out, they are all left alike.
@@ -127,7 +127,7 @@ def _variances(p_values: Array, n_rows: int) -> Array:
     # Useless groups' p-values are uniform, so few large ones mean that many matter.
     share_useful = 1 - 2 * np.mean(p_values > 0.5) - 2 / n_groups**0.5
     floor = max(floor, share_useful * (n_rows / (n_rows + n_groups)) ** 2)
-    # Training finds its own way among a few dozen groups.
+    # With only a few dozen groups, training needs no help from screening.
     floor = max(floor, min(_FEW_GROUPS / n_groups, 1) ** 3)
     return relevance + (1 - relevance) * floor
 

@@ -1,8 +1,8 @@
 """Learning from unlabelled rows, by virtual adversarial training.
 
-A network is asked to give a row that has been moved a little the answer that it gives
-the row itself. That pushes its decision boundaries out of the regions where rows are
-dense.
+A network's prediction for a row is the row's pseudo-label. The network is trained to
+predict it for a slightly perturbed copy of the row too, which pushes its decision
+boundaries out of the regions where rows are dense.
 """
 
 import numpy as np
@@ -23,7 +23,7 @@ from .members import Share
 
 #: This share of the rows of a batch have labels.
 _LABELED_SHARE = 0.25
-#: The rows are moved, and their targets found, for this many batches at a time.
+#: Perturbations and pseudo-labels are computed for this many batches at a time.
 BATCHES_PER_CALL = 4
 _MAX_EPOCH_ROWS = 50_000
 _N_NEIGHBOURS = 1000
@@ -46,7 +46,7 @@ def neighbour_distance(data: LabeledDataset) -> float:
 
 
 class MixedRows(Source):
-    """Draws labelled and unlabelled rows at random, moves them, and adds targets."""
+    """Draws labelled and unlabelled rows, perturbs them, and adds pseudo-labels."""
 
     def __init__(
         self,

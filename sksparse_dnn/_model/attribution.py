@@ -15,9 +15,9 @@ from .._threads import Pool
 from .ensemble import Ensemble
 from .redundancy import share_among_equivalents
 
-#: The rows that the networks are measured on together, and each of them at least.
+#: The number of sampled rows for the whole ensemble, and the least for each network.
 _N_ROWS, _MIN_ROWS = 2048, 256
-#: Many outputs or many columns leave room for fewer, down to this many.
+#: With many columns fewer rows are sampled, to bound rows times terms.
 _FEWEST_ROWS, _MAX_VALUES = 48, 2**17
 #: The step of the encoders' finite differences, in units of a number's spread.
 _STEP = 2e-3
@@ -62,7 +62,7 @@ def terms_of(model: Ensemble, with_sparse: bool = False) -> Terms:
 
 
 class Sample:
-    """Some training rows, encoded as they are and with each number nudged."""
+    """Some training rows, encoded as they are and shifted for finite differences."""
 
     def __init__(self, model: Ensemble, table: Table, rows: Array) -> None:
         encoding, numbers = model.encoding, model.encoding.numbers
@@ -184,7 +184,7 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
     """Return each column's mean absolute effect on a network's scores."""
     numbers, origins = model.encoding.numbers, model.encoding.schema.number_origins
     rows, n_outputs = sample.rows_of(member), model.outputs.width
-    # Random signs let one backward pass stand for all the outputs.
+    # Summing the outputs with random signs needs only one backward pass for them all.
     directions = np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), n_outputs))
     if model.outputs.loss_name == "softmax":
         directions[:, 0] = -directions[:, -1]
@@ -196,7 +196,7 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
     used = np.unique(shares.indices)
     out[used] = np.abs(changes @ shares[:, used]).mean(axis=0)
 
-    # A rare flag may decide a lot, and the sample may miss it.
+    # The sample may miss a column that rarely varies, so estimate it from its slope.
     summary = sample.summary
     difference = 2 * summary.deviation**2 / (summary.high - summary.low).clip(1e-300)
     if numbers.is_sparse:

@@ -1,4 +1,4 @@
-"""Made-up rows in which each field is distributed as it was in training.
+"""Synthetic rows in which each field is distributed as it was in training.
 
 A model keeps no training row, but its encoders keep counts, moments and bin edges.
 """
@@ -61,7 +61,7 @@ def bin_edges(numbers: NumberEncoder) -> dict[int, Array]:
 def _codes(encoding: Encoding, levels: Array) -> Array:
     all_counts, summary = encoding.schema.counts, encoding.numbers.summary
     flagged = encoding.categories.fields[encoding.categories.flagged]
-    # The rows that no category accounts for were gaps.
+    # The rows that no category accounts for had a missing value.
     n_seen = [*(summary.n_present + summary.n_missing)[:1]] or [*map(sum, all_counts)]
     codes = np.empty((len(levels), len(all_counts)), np.int32)
     for field, counts in enumerate(all_counts):

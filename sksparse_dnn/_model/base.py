@@ -19,20 +19,20 @@ from .._threads import NO_POOL, thread_pool
 #: Turns a block of encoded rows into arrays that have an entry for each row.
 RowFunction: TypeAlias = Callable[[Block], Sequence[Array]]
 
-#: Threads pay for a call with this many multiplications.
+#: A call uses threads if it needs more multiplications than this.
 _THREADED_WORK = 2**24
 
 
 class Provenance(NamedTuple):
-    """What a later call must know of the training so far, in order to go on."""
+    """What a warm start or ``partial_fit`` must know of the training so far."""
 
     seed: int
     solver: str
-    #: Whether a whole fit lies behind the model, rather than only a stream.
+    #: Whether later batches skip the high rates of a new stream, as after ``fit``.
     is_settled: bool
     #: The sum and the number of the sample weights.
     weight_totals: tuple[float, float]
-    #: The parameters that can't change while training goes on.
+    #: The parameters that can't change in a warm start or in ``partial_fit``.
     fixed_params: dict[str, Any]
     #: The value that each parameter that may be "auto" had.
     settings: dict[str, Any]

@@ -21,7 +21,7 @@ from .._data.encoders.statistics import TargetStatistics
 from .._data.outputs import Classes, Values
 from .base import Model
 
-#: Finding the weights that a pruned network keeps pays from this many rows on.
+#: From this many rows on, it is worth compacting a pruned network to predict.
 _MIN_PRUNED_ROWS = 32
 
 
@@ -48,7 +48,7 @@ class Ensemble(Model):
     members: Sequence[Member]
     #: The curves and measurements that are public attributes, by their names.
     report: dict[str, Any]
-    #: What the kept epoch minimised, and the rows since the last measurements.
+    #: The penalties that training used, and the rows since the last measurements.
     objective: list[Any] = field(default_factory=list)
     n_unmeasured_rows: int = 0
 
@@ -232,7 +232,7 @@ def written_out(architecture: Architecture, block: Block) -> Array:
     number, half = np.arange(len(first)) - first, (count + 1) // 2
     positions = np.repeat(block.positions, sizes, axis=1)
     bins = (positions - number).clip(0, 1) - inputs.bin_centres
-    # Beyond the outer edges, each bin of that half carries on its share of the trend.
+    # Beyond the outer edges, extrapolate the mean slope of the nearer half of the bins.
     bins += (positions - count).clip(0) / half * (number >= count - half)
     bins += positions.clip(max=0) / half * (number < half)
     blank = np.zeros((len(rows), inputs.n_dense - n_numbers))

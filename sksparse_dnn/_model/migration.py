@@ -27,7 +27,7 @@ _MOMENTS = "first_moment", "second_moment"
 
 
 def from_format_1(model: Saved, attributes: Saved) -> Saved:
-    """Return the model, and take what belongs to it out of the other ``attributes``."""
+    """Return the model in format 2, and remove its parts from ``attributes``."""
     saved = (
         _ensemble(model, attributes)
         if "architecture" in model
@@ -178,7 +178,11 @@ def _groups(old: Saved) -> Array:
 
 
 def _member(shape: Saved, state: Saved, member: int, groups: Array) -> Saved:
-    """Return a network. What its inputs' scales don't share goes into its weights."""
+    """Return one network in format 2.
+
+    Format 1 has a scale for each input and format 2 one for each group, so the
+    remaining factor is folded into the weights.
+    """
     (n_inputs,), widths = shape["inputs"], [*shape["hidden"], shape["n_outputs"]]
     n_readers = len(shape["hidden"]) if shape["concatenate"] else 1
     below = enumerate(zip([0, *widths], widths, strict=False))

@@ -26,7 +26,7 @@ _ARRAYS = "components_", "intercept_hidden_", "intercept_visible_", "log_precisi
 _IMPUTING_PASSES = 50
 #: The start of annealing is fitted to this many samples, from chains of this length.
 _N_START_ROWS, _N_START_STEPS = 512, 100
-#: Summing over the gaps of a row takes this many chains, of this many steps.
+#: Marginalising a row's missing values takes this many chains, of this many steps.
 _N_GAP_CHAINS, _N_GAP_STEPS = 4, 100
 
 

@@ -1,4 +1,4 @@
-"""Sharing importance among columns that can stand in for each other."""
+"""Sharing importance among collinear columns."""
 
 import numpy as np
 

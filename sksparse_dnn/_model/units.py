@@ -39,7 +39,7 @@ class HiddenLayer:
         return outputs.decode(found.astype(float)).reshape(len(rows), -1)
 
     def effect(self, unit: int, rows: Array) -> Array:
-        """Return how much higher some rows' predictions are than without a unit."""
+        """Return how much a unit raises some rows' predictions, by removing it."""
         network = self._silenced
         layers = network.architecture.views(network.parameters)
         outgoing = layers[self._layer + 1][0][unit]

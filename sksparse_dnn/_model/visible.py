@@ -17,7 +17,7 @@ class Visible(NamedTuple):
     values: Array
     #: Where the value is unknown.
     gaps: Array
-    #: The gaps that are categories for which the model has no input.
+    #: The unknown values that are unseen categories, rather than missing.
     unseen: Array
     #: How far each scaled number lies beyond the training range, before any clipping.
     excess: Array

@@ -42,7 +42,7 @@ def _groups_arguments(model: Any) -> Iterator[str]:
 class _StepMemory:
     """A Pipeline's ``memory`` that fits its first steps once for all candidates."""
 
-    #: Without a location, the Pipeline hands over its steps rather than clones.
+    #: If ``location`` is None, the Pipeline passes its own steps rather than clones.
     location = None
 
     def __init__(self, pipeline: Pipeline, n_steps: int, work: SharedWork) -> None:

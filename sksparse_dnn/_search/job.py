@@ -19,7 +19,7 @@ from .._sklearn.search import score_or_fail, take_rows
 from .._threads import thread_pool
 from .fitting import fit_model, sharing_steps
 
-#: These have rows of their own, even when they are as many as those of X.
+#: These arguments are never sliced, even if they have as many rows as X.
 _NEVER_SLICED = ("X_val", "y_val", "X_unlabeled")
 
 

@@ -110,7 +110,7 @@ def plan_jobs(
 ) -> list[list[int]]:
     """Cut the candidates into groups, each of which is a job on every split.
 
-    Few jobs share the most, but all workers should be busy until the end.
+    Larger jobs share more work, but there must be enough to keep all workers busy.
     """
     n_models = len(models)
     if not any(map(_ours, models)):

@@ -13,7 +13,7 @@ from ._tensors import DOUBLE, Tensor, as_tensor, search_sorted, where
 _CYCLE_DAYS = 146_097
 #: No zone's offset changed before 1800, and from 2100 on each follows a fixed rule.
 _FIRST_CHANGE, _FIXED_RULES = np.array(["1800", "2100"], "M8[s]").astype(float)
-#: No zone has kept an offset for a shorter time.
+#: The shortest time for which any zone has kept an offset.
 _SHORTEST_PERIOD = 3 * DAY
 
 

@@ -103,7 +103,8 @@ def _weighted_bins(z: Tensor, bins: Bins, rises: Array) -> Tensor:
     left = (reached - 1).clip(0, n_bins - 1)
     right = left + 1
     if bins.extends:
-        # Beyond the outer edges, the trend of that half of the bins goes on.
+        # Beyond the outer edges, extrapolate the mean slope of the nearer half of the
+        # bins.
         half = (n_bins + 1) // 2
         left = where(reached.equals(length), n_bins - half, left)
         right = where(reached.equals(0), half, right)

@@ -28,7 +28,7 @@ class Output(NamedTuple):
 
 
 def outputs_of(model: Model, X: Columns) -> list[Output]:
-    """Return a model's outputs. The last is the one that holds the most."""
+    """Return a model's outputs. A classifier's probabilities come last."""
     if not isinstance(model, Ensemble):
         layers = model.hidden_layers(0)
         responses = _mean_output(model, X, [layers], [], _logistic)
@@ -112,7 +112,7 @@ def _scores(
 
 
 def _read_x(model: Model, rows: Rows, readers: Layer, tables: list[Array]) -> Tensor:
-    """Return what the units that read x get from it, with their biases."""
+    """Return the weighted inputs plus biases of the units that read the input."""
     encoding, (weights, bias) = model.encoding, readers
     n_statistics = len(encoding.keys.fields) * tables[0].shape[1] if tables else 0
     own = encoding.inputs.n_dense + np.arange(n_statistics)

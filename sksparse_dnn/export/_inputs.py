@@ -50,7 +50,7 @@ def unused_name(name: str, taken: Container[str]) -> str:
 
 
 def dtype_of(reader: Reader | None) -> np.dtype[Any]:
-    """Return text for a column whose values doubles can't all stand for."""
+    """Return a column's dtype: double, or text if some value isn't a double."""
     if isinstance(reader, CategoryReader):
         is_text = reader.is_text or any(
             isinstance(value, str) or float(value) != value

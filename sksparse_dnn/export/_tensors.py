@@ -154,7 +154,7 @@ def count_reached(values: Tensor, edges: Tensor) -> Tensor:
 
 def search_sorted(ordered: Array, values: Tensor) -> Tensor:
     """Count the entries of a sorted array that are at most each value of a vector."""
-    # Finding a row of a square first spares comparing each value with every entry.
+    # Search in two levels, to avoid comparing each value with every entry.
     side = isqrt(len(ordered)) + 1
     padding = np.full(side**2 - len(ordered), np.nan)
     square = np.append(ordered, padding).reshape(side, side)

@@ -86,7 +86,7 @@ class Writer:
 def write_model(
     name: str, inputs: list[Input], outputs: list[Output], metadata: dict[str, str]
 ) -> ModelProto:
-    """Return a whole model. The inputs keep their names, and all else gives way."""
+    """Return a whole model. Outputs are renamed if they clash with an input."""
     taken = {each.name for each in inputs}
     writer, declared = Writer(_numbering(taken)), []
     for output in outputs:

@@ -1,4 +1,9 @@
-"""From users' containers to number fields and category fields."""
+"""Reading the columns of X as numeric and categorical fields.
+
+A field is one variable that a column yields. Most columns yield one, but a date yields
+several, such as its trend and its weekday. A level is a known value of a categorical
+field, and a gap is a missing value.
+"""
 
 from .column import refuse_missing
 from .containers import as_container, output_dtype

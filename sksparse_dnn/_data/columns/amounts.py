@@ -1,4 +1,4 @@
-"""Numbers as people write them."""
+"""Parsing numbers written with currency signs, separators or units."""
 
 import re
 

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from .containers import REAL, Array, is_frame, number_type, objects_as_floats
 
-#: Up to here, a dict finds the distinct values sooner than a frame's library starts.
+#: Up to this many rows, a dict finds distinct values faster than pandas or polars.
 _SHORT_COLUMN = 500
 
 
@@ -23,7 +23,7 @@ def is_missing(value: Any) -> bool:
 
 
 def refuse_missing(values: Any, message: str) -> None:
-    """Raise if a vector of labels has a gap, before NumPy makes a label of it."""
+    """Raise if a label is missing, before NumPy converts it to a string."""
     dtype = getattr(values, "dtype", None)
     if getattr(dtype, "kind", "O") == "O" or not isinstance(dtype, np.dtype):
         labels = np.asarray(values, dtype=object)
@@ -32,12 +32,12 @@ def refuse_missing(values: Any, message: str) -> None:
 
 
 class Distinct(NamedTuple):
-    """The distinct values of a column, without its gaps."""
+    """The distinct values of a column, apart from missing values."""
 
     values: list[Any]
     #: Each row's position in ``values``, or -1 for a gap.
     positions: Array
-    #: How many of the rows that count hold each value. It may be 0.
+    #: How many of the training rows hold each value. It may be 0.
     counts: Array
 
     @classmethod
@@ -53,7 +53,7 @@ class Distinct(NamedTuple):
         return cls(values, positions, counts)
 
     def seen(self) -> list[Any]:
-        """Return the values of the rows that count."""
+        """Return the values that occur in the training rows."""
         return [self.values[i] for i in np.flatnonzero(self.counts).tolist()]
 
     def spread(self, results: Any, gap: Any, dtype: Any = np.float64) -> Array:
@@ -62,9 +62,9 @@ class Distinct(NamedTuple):
 
 
 class Column:
-    """The cells of one column, of which only ``rows`` teach anything or raise errors.
+    """One column of X. Only the training ``rows`` are learned from or raise errors.
 
-    Errors leave out the column's name, and read on from it.
+    An error's message is worded to follow the column's name, which the caller adds.
     """
 
     def __init__(self, cells: Any, rows: Array | None = None) -> None:
@@ -88,7 +88,7 @@ class Column:
         return cls(source.iloc[:, position], rows)
 
     def counted(self, values: Array) -> Array:
-        """Return the entries of the rows that count."""
+        """Return the entries of the training rows."""
         return values if self.rows is None else values[self.rows]
 
     @property

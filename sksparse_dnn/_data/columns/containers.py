@@ -23,7 +23,7 @@ REAL = "fiub"
 _PART_CELLS = 2**22
 #: Slicing a wide frame costs too much to do it for fewer rows.
 _MIN_PART_ROWS = 256
-#: By the names that polars and narwhals give to dtypes.
+#: The keys are the names that polars and narwhals give to dtypes.
 _NUMPY_TYPES = {
     f"{kind}{bits}": np.dtype(f"{kind.lower()}{bits}").char
     for kind in ("Int", "UInt")

@@ -14,7 +14,7 @@ from .schema import Schema
 
 
 def missing_cells(schema: Schema, X: Any) -> Array:
-    """Return a mask of the cells that have fields, all of which are missing."""
+    """Return a mask of the missing cells, in the columns that yield a field."""
     table, origins = schema.read(X), (schema.number_origins, schema.category_origins)
     numbers = table.numbers(slice(None))
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers

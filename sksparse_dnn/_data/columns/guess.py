@@ -12,7 +12,7 @@ from .moments import ORDERS, as_moment
 from .readers import CategoryReader, NumberTextReader, Reader
 from .time_reader import TimeReader
 
-#: With no more distinct values than this, categories lose nothing.
+#: Text with at most this many distinct values is fine as a categorical column.
 _FEW_VALUES = 20
 _SAMPLE_SIZE = 200
 _LEADING_ZERO = re.compile(r"0\d+(?:\.\d+)?")
@@ -31,7 +31,7 @@ def choose_reader(column: Column, is_stream: bool) -> Reader | None:
         return None
     values = column.distinct.seen()
     if not values:
-        # Other rows may hold anything here, and only categories can be anything.
+        # The column is empty. Later rows may hold any type, as only categories allow.
         return CategoryReader.learn(column)
     types = set(map(type, values))
     if all(map(is_number_type, types)):
@@ -95,7 +95,7 @@ def _refuse_unsure_commas(values: list[Any]) -> None:
     unsure = [text for text in texts if "," in text and has_unsure_comma(text)]
     if not unsure:
         return
-    # With three decimals to every number, none would be without a comma.
+    # If these were decimal commas, every number would have one.
     numbers = [text for text in texts if _is_number(text)]
     is_money = any(re.search("[$£¥₹₩]", text) for text in unsure)
     if len(unsure) == len(numbers) and not is_money:

@@ -55,7 +55,7 @@ class Header:
         return cls(len(labels), labels=text.astype(str))
 
     def label(self, column: int) -> Any:
-        """Return what users call a column."""
+        """Return a column's name or position, for messages."""
         labels = self.labels if self.names is None else self.names
         return column if labels is None else labels.item(column)
 

@@ -13,7 +13,7 @@ import numpy as np
 from .column import Distinct
 from .containers import Array
 
-#: The codes that stand for no level: an unknown value, and a gap.
+#: The codes of an unknown value and of a missing value.
 OTHER, MISSING = -1, -2
 #: Fewer rows than this can't show that a column's values never repeat.
 _FEW_ROWS = 100
@@ -26,7 +26,7 @@ def plain_value(value: Any) -> Any:
     if isinstance(value, str):
         match = _PLAIN_NUMBER.fullmatch(value)
         number = match and (float if match[1] else int)(value)
-        # Text such as "1.10" says more than its number does.
+        # Text such as "1.10" stays text, so that it differs from "1.1".
         if not match or repr(number) != value:
             return str(value)
         value = number
@@ -64,7 +64,7 @@ class Levels:
     n_rows: int = 0
     #: Whether the fractions came as float32, so that they match at that precision.
     is_single: bool = False
-    #: Hashes of the latest values that small batches held once and that were not kept.
+    #: Hashes of recent values seen once in small batches, to notice if they recur.
     digests: tuple[int, ...] = ()
 
     @classmethod

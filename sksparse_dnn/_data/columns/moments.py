@@ -215,7 +215,7 @@ def wall_clock(seconds: Array, zone: Zone) -> Array:
     """Return the seconds since 1970 that a zone's clocks show at moments in UTC."""
     if not isinstance(zone, str):
         return seconds + (zone or 0)
-    # Stand-ins such as the year 9999 must stay within what a datetime can hold.
+    # Placeholders such as the year 9999 must stay within the range of a datetime.
     moments = np.nan_to_num(seconds).clip(-6e10, 2.5e11)
     midnights = moments // DAY * DAY
     offsets = _offsets(midnights, zone)

@@ -146,7 +146,7 @@ class CategoryReader(Reader):
 
 @dataclass(frozen=True, eq=False)
 class NumberTextReader(Reader):
-    """Reads numbers held as text, and any markers among them as a category field."""
+    """Reads numbers held as text. Markers such as "n/a" form a category field."""
 
     tag = "number as text"
 
@@ -156,7 +156,7 @@ class NumberTextReader(Reader):
         _, markers = _split_markers(column)
         if not markers.counts.any():
             return cls()
-        # A marker is no identifier, however rare: the numbers are the other rows.
+        # Doubled counts keep rare markers from being dropped as identifiers.
         doubled = Levels.learn(markers._replace(counts=2 * markers.counts))
         counts = doubled.counts // 2
         return cls((Levels(doubled.values, counts, int(counts.sum())),))

@@ -23,7 +23,7 @@ from .readers import Reader
 
 _NUMBER_FIELDS = ("trend", "time of day", "day of month", "year sine", "year cosine")
 _CATEGORY_FIELDS = ("weekday", "day")
-#: From Thursday, which the first day of 1970 was.
+#: These start on Thursday, as 1970 did.
 _WEEKDAYS = ["Thu", "Fri", "Sat", "Sun", "Mon", "Tue", "Wed"]
 
 
@@ -172,7 +172,7 @@ def _fields(
         "year sine": np.sin(angle)[positions],
         "year cosine": np.cos(angle)[positions],
     }
-    # A gap sorts last.
+    # A missing value sorts last.
     known = days[~np.isnat(days)]
     positions[positions == len(known)] = -1
     weekdays = [_WEEKDAYS[day % 7] for day in known.astype(np.int64).tolist()]

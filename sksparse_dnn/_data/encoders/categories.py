@@ -1,4 +1,8 @@
-"""The encoder of categories: each one that repeats is a row of weights to look up."""
+"""One-hot encoding of the categories that occur more than once.
+
+A one-hot input is called a lookup, because the network looks up its row of weights
+instead of multiplying by zeros.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +13,7 @@ import numpy as np
 from ..._core.arrays import Array
 from ..columns import MISSING, Schema
 
-#: This many rows of rare categories count as much as the average lookup.
+#: With this many rows of rare categories, an unseen one gets half the average lookup.
 _RARE_ROWS = 20
 
 
@@ -20,7 +24,7 @@ class CategoryEncoder:
     fields: Array
     #: The codes that have a lookup, in the order of those.
     codes: list[Array]
-    #: The share of each of those lookups in that of an unseen category.
+    #: An unseen category gets the sum of those lookups, weighted by these shares.
     unseen_shares: list[Array]
     #: The categories that have an input for being missing.
     flagged: Array

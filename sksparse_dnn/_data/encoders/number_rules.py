@@ -23,7 +23,7 @@ _NORMAL_SPREAD = 1.645
 _SPREAD_LEVEL, _RANGE_LEVEL = 0.9, 0.99
 #: A long tail can't make the spread more than this many median distances.
 _MAX_TAIL = 20
-#: Wider and emptier numbers than this are kept sparse, whatever their container.
+#: Data with more columns and a lower density than this is encoded as sparse.
 _SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
 #: An image has at least this many pixels, and this many shades.
 _MIN_PIXELS, _MIN_SHADES = 48, 8
@@ -35,7 +35,7 @@ _MAX_BINS, _MAX_TOTAL_BINS = 48, 1000
 
 
 class NumberOptions(NamedTuple):
-    """How a model wants its numbers."""
+    """How to preprocess the numeric fields."""
 
     is_on: bool = True
     visible_units: str = "auto"

@@ -18,7 +18,7 @@ from ..._core.equations.encoding import (
 )
 from .summaries import Summary, as_floats
 
-#: Scaled numbers go on beyond their training range by this share of it.
+#: Scaled numbers may exceed their training range by this share of its width.
 MARGIN = 0.5
 #: A narrower bin would be lost in rounding.
 MIN_BIN_WIDTH = 1e-4
@@ -69,7 +69,7 @@ class NumberEncoder:
     bins: Bins
     #: The numbers that have an input for being missing.
     flagged: Array
-    #: Of all fields, in the user's units.
+    #: Statistics of all the table's number fields, before scaling.
     summary: Summary
     #: Whether the numbers are lookups, whose zeros cost nothing.
     is_sparse: bool
@@ -87,7 +87,7 @@ class NumberEncoder:
 
     @cached_property
     def _is_in_order(self) -> bool:
-        """Whether the fields rise. Sparse ones that wake later are put last."""
+        """Whether the fields are sorted. Sparse ones that vary only later come last."""
         return bool((np.diff(self.fields) > 0).all())
 
     def select(self, values: Matrix) -> Matrix:
@@ -188,7 +188,7 @@ def _grown_bins(bins: Bins, ends: Array) -> Bins:
     edges = edges_of(bins)
     ends = ends.clip(-FAR, FAR)
     ends = ends / np.sqrt(1 + (ends / bins.limit) ** 2)
-    # Without bins, a number is told apart only up to its smooth clip.
+    # Without bins, values beyond the smooth clipping limit would look alike.
     for number in np.flatnonzero(np.abs(ends).max(axis=0) > 8).tolist():
         edges.setdefault(number, np.array([-1.0, 1.0]))
     for number, own in edges.items():

@@ -1,6 +1,6 @@
 """Target statistics: the mean target and the count of a category, or of a pair of them.
 
-They give a network at once what a rare category's weights would take long to learn.
+This is target encoding. It helps most with rare categories, whose weights learn slowly.
 A training row is given the statistics of the other folds, and its fold follows from
 its values or its group. So no row ever sees its own target or that of a copy, in a
 warm start or a stream either.

@@ -27,7 +27,7 @@ def some_rows(rows: Array, part: slice) -> Array | slice:
 
 
 class Summary(NamedTuple):
-    """What one pass over some rows shows of each field. Gaps are left out."""
+    """The range and moments of each field in some rows, without missing values."""
 
     low: Array
     high: Array
