@@ -46,6 +46,12 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
     weight_sparsity : float, default=0.5
         The fraction of the hidden layers' weights that are exactly zero after training.
         With 0, soft pruning only shrinks weights, as in the paper.
+    max_features : int, default=None
+        The largest number of columns of X that the model may use. A categorical column
+        or a date counts as one column. The columns are chosen before training, by a few
+        short fits that each drop the least important ones, and ``support_`` marks the
+        result. The choice uses all rows of X, which makes ``validation_scores_``
+        optimistic. None keeps all columns.
     rho : float, default=0.1
         ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
         hidden unit. It has no effect if ``lambda_kl`` is 0.
@@ -56,12 +62,6 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
     l1_target : {"responses", "weights"}, default="responses"
         Whether the L1 penalty acts on the hidden activations ("responses") or on the
         weights. On the weights, it can make them exactly zero.
-    max_features : int, default=None
-        The largest number of columns of X that the model may use. A categorical column
-        or a date counts as one column. The columns are chosen before training, by a few
-        short fits that each drop the least important ones, and ``support_`` marks the
-        result. The choice uses all rows of X, which makes ``validation_scores_``
-        optimistic. None keeps all columns.
     pretrain_iter : int or "auto", default="auto"
         The number of epochs of pre-training for each layer and step (the paper's T). 0
         skips pre-training. On large data, "auto" also pre-trains on only a sample of
@@ -317,6 +317,12 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     weight_sparsity : float, default=0.5
         The fraction of the hidden layers' weights that are exactly zero after training.
         With 0, soft pruning only shrinks weights, as in the paper.
+    max_features : int, default=None
+        The largest number of columns of X that the model may use. A categorical column
+        or a date counts as one column. The columns are chosen before training, by a few
+        short fits that each drop the least important ones, and ``support_`` marks the
+        result. The choice uses all rows of X, which makes ``validation_scores_``
+        optimistic. None keeps all columns.
     rho : float, default=0.1
         ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
         hidden unit. It has no effect if ``lambda_kl`` is 0.
@@ -327,12 +333,6 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     l1_target : {"responses", "weights"}, default="responses"
         Whether the L1 penalty acts on the hidden activations ("responses") or on the
         weights. On the weights, it can make them exactly zero.
-    max_features : int, default=None
-        The largest number of columns of X that the model may use. A categorical column
-        or a date counts as one column. The columns are chosen before training, by a few
-        short fits that each drop the least important ones, and ``support_`` marks the
-        result. The choice uses all rows of X, which makes ``validation_scores_``
-        optimistic. None keeps all columns.
     pretrain_iter : int or "auto", default="auto"
         The number of epochs of pre-training for each layer and step (the paper's T). 0
         skips pre-training. On large data, "auto" also pre-trains on only a sample of
