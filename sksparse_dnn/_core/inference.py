@@ -119,7 +119,8 @@ def measure(
         row, p, error, squared, best, n_wrong = rows[i], predictions[i], 0.0, 0.0, 0, 0
         write_target(targets, row, y)
         for j in range(len(p)):
-            squared += (p[j] - y[j]) * (p[j] - y[j])
+            if loss.kind != PINBALL or loss.levels[j] == loss.middle:
+                squared += (p[j] - y[j]) * (p[j] - y[j])
             if loss.kind == PINBALL:
                 error += pinball(p[j] - y[j], loss.levels[j])
             best = j if p[j] > p[best] else best

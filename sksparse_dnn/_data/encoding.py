@@ -76,7 +76,8 @@ class Encoding:
                 refuse_beyond_unit(Summary.of(table, rows))
             return self, table
         seen = checked_summary(schema, table, rows, True)
-        numbers = self.numbers.grown(seen, with_bins=options.with_bins)
+        is_read = self.support[schema.number_origins]
+        numbers = self.numbers.grown(seen, is_read, with_bins=options.with_bins)
         categories = self.categories
         if len(categories.fields):
             categories = categories.grown(schema, table.codes[rows], is_stream)

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import inference
 from .._core.arrays import Array
-from .._core.equations.losses import Loss
+from .._core.equations.losses import LOGISTIC_SQUARED, PINBALL, Loss
 from .._core.equations.workspace import Network
 from .._core.objectives.supervised import Targets
 from .._core.rows import Source
@@ -47,9 +47,7 @@ class Holdout(NamedTuple):
 class EarlyStopping:
     """Pools the networks' measurements, and remembers the best epoch."""
 
-    def __init__(
-        self, holdouts: Sequence[Holdout], classifies: bool, patience: int
-    ) -> None:
+    def __init__(self, holdouts: Sequence[Holdout], loss: Loss, patience: int) -> None:
         self.errors, self.scores = list[float](), list[float]()
         #: The best epoch of this call, counting from 1; 0 is the model it started from.
         self.best_epoch: int | None = None
@@ -59,13 +57,11 @@ class EarlyStopping:
             [holdout.targets.total_weights() for holdout in holdouts]
         )
         self._weight = weights.sum() + 1e-300
-        if not classifies:
-            y = np.vstack([holdout.targets.values for holdout in holdouts]).astype(
-                float
-            )
-            self._variation = weights @ np.square(y - weights @ y / self._weight).sum(
-                axis=1
-            )
+        if loss.kind > LOGISTIC_SQUARED:
+            y = np.vstack([holdout.targets.values for holdout in holdouts], dtype=float)
+            y = y[:, loss.levels == loss.middle] if loss.kind == PINBALL else y
+            deviations = y - weights @ y / self._weight
+            self._variation = weights @ np.square(deviations).sum(axis=1)
 
     def add(
         self,

@@ -17,7 +17,6 @@ from .._core.training.loop import NetworkTrainer
 from .._core.training.pruning import N_ROUNDS, GradualPruning
 from .._core.training.state import State
 from .._data.dataset import LabeledDataset
-from .._data.outputs import Classes
 from .._model.ensemble import Ensemble, Member
 from .._threads import Pool, check_cancelled
 from . import initial
@@ -134,8 +133,7 @@ class _FineTuner:
         if holdouts := [
             learner.holdout for learner in self.learners if learner.holdout
         ]:
-            classifies = isinstance(data.outputs, Classes)
-            self.stopping = EarlyStopping(holdouts, classifies, tuning.patience)
+            self.stopping = EarlyStopping(holdouts, data.outputs.loss, tuning.patience)
             # The starting model competes as epoch 0, unless the penalties changed.
             if isinstance(start, Ensemble) and start.objective == self._terms:
                 self._run(0)

@@ -154,3 +154,9 @@ def test_sparse_rows_are_never_densified_whole(kind):
     model = small(kind, max_iter=1, batch_size=64, verbose=1)
     assert peak_bytes(model.fit, X, np.arange(2000) % 2) < 80e6
     assert peak_bytes(output, model, X) < 20e6
+
+
+def test_a_certain_wrong_label_is_no_divergence():
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    model = small(preprocessing=None).fit(X, X > 0)
+    assert np.isfinite(model.partial_fit(1000 * X, X < 0).loss_curve_[-1])

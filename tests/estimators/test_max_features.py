@@ -88,3 +88,19 @@ def test_a_search_trades_columns_for_score(cancer):
     search = SparsitySearchCV(small(), {"max_features": [3, 15, None]}, cv=2)
     results = search.fit(*cancer).cv_results_
     assert results["mean_test_column_sparsity"] == pytest.approx([0.9, 0.5, 0])
+
+
+def test_a_stream_wakes_no_sparse_column_outside_the_support():
+    first, second = (
+        sparse.random_array((300, 3000), density=0.01, format="csr", random_state=seed)
+        for seed in (0, 1)
+    )
+    y = np.arange(300) % 2
+    model = small(max_features=1500).fit(first, y).partial_fit(second, y)
+    assert_array_equal(output(model, second * model.support_), output(model, second))
+
+
+def test_a_streams_first_batch_chooses_as_a_fit_does():
+    X, y = frame(0, 600)
+    model = SRSDNNRegressor(max_features=3, random_state=0).partial_fit(X, y)
+    assert X.columns[model.support_].tolist() == USEFUL

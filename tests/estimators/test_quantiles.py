@@ -61,3 +61,12 @@ def test_bad_levels_are_refused(quantile):
         small(SRSDNNRegressor, loss="quantile", quantile=quantile).fit(
             *widening(50, 0)[:2]
         )
+
+
+def test_the_validation_score_is_that_of_the_middle_level():
+    (X, y, *_), (X_val, y_val, *_) = widening(300, 0), widening(300, 1)
+    model = small(SRSDNNRegressor, loss="quantile", quantile=[0.05, 0.6, 0.95])
+    model.set_params(n_networks=1).fit(X, y, X_val=X_val, y_val=y_val)
+    best = model.validation_scores_[model.best_iter_ - 1]
+    # Calibration moves the bias a little afterwards.
+    assert best == pytest.approx(model.score(X_val, y_val), abs=0.03)

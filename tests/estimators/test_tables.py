@@ -157,3 +157,15 @@ def test_an_input_100_times_too_large_gives_a_sane_prediction(kind, loss):
     wild = np.concatenate([X[:20] * factors for factors in 1 + 99 * np.eye(3)])
     # A straight line would be off by 70 times the target's range.
     assert np.abs(model.predict(wild) - y.mean()).max() < 5 * np.ptp(y)
+
+
+def test_a_categorys_weight_is_the_change_that_switching_it_makes():
+    rng = np.random.default_rng(0)
+    plan = rng.choice(["a", "b", "c"], 2000, p=[0.6, 0.2, 0.2])
+    X = pd.DataFrame({"plan": plan, "x": rng.normal(size=2000), "empty": None})
+    X["id"] = [f"u{row}" for row in range(2000)]
+    model = SRSDNNRegressor(random_state=0).fit(X, (plan == "a") * (4 + np.abs(X.x)))
+    a, b, c = (model.predict(X.assign(plan=level)).mean() for level in "abc")
+    expected = (a - (b + c) / 2) * np.std(plan == "a")
+    assert model.collective_weights_[0, 0] == pytest.approx(expected, rel=0.05)
+    assert not model.collective_weights_[2:].any()

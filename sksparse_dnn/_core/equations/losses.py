@@ -30,12 +30,16 @@ class Loss(NamedTuple):
     levels: Array
     #: About the loss of a guess, for targets of unit size.
     chance: float
+    #: The level nearest to a half, which stands for the prediction in scores.
+    middle: float
 
     @classmethod
     def of(cls, name: str, n_outputs: int, levels: Array | None = None) -> Self:
         """Return the loss with a name from ``LOSSES``."""
         chance = math.log(max(n_outputs, 2)) if name == "softmax" else float(n_outputs)
-        return cls(LOSSES[name], np.empty(0) if levels is None else levels, chance)
+        levels = np.empty(0) if levels is None else levels
+        middle = min(levels.tolist(), key=lambda level: abs(level - 0.5), default=0.5)
+        return cls(LOSSES[name], levels, chance, middle)
 
 
 @kernel
@@ -67,7 +71,7 @@ def pinball(error: Real, level: Real) -> Real:
 @inlined
 def _log_ratio(y: Real, p: Real) -> Real:
     """Return ``y * log(y / p)``."""
-    return y * math.log(y / (p + _TINY)) if y > ZERO else ZERO
+    return y * math.log(y / max(p, _TINY)) if y > ZERO else ZERO
 
 
 @kernel

@@ -138,17 +138,18 @@ class NumberEncoder:
         values[:, self.fields] = scaling.offset + distances
         return values
 
-    def grown(self, seen: Summary, *, with_bins: bool) -> Self:
+    def grown(self, seen: Summary, is_read: Array, *, with_bins: bool) -> Self:
         """Return the encoder after more rows: ranges, fields and flags only grow.
 
-        Values inside the old ranges keep their inputs.
+        Values inside the old ranges keep their inputs. Only a field that ``is_read``
+        marks can be added.
         """
         summary, scaling = self.summary.merged(seen), self.scaling
         is_same = all(map(np.array_equal, summary[:2], self.summary[:2]))
         flagged = np.union1d(self.flagged, np.flatnonzero(seen.n_missing[self.fields]))
         if scaling is None or (is_same and len(flagged) == len(self.flagged)):
             return replace(self, summary=summary)
-        new = np.flatnonzero(summary.low < summary.high)
+        new = np.flatnonzero((summary.low < summary.high) & is_read)
         new = np.setdiff1d(new, self.fields) if self.is_sparse else new[:0]
         fields, blank = np.append(self.fields, new), np.zeros(len(new))
         offset, scale, low, high, code = (np.append(a, blank) for a in scaling[:5])
