@@ -228,13 +228,20 @@ def pretraining_rows(hidden: tuple[int, ...], shape: Shape) -> int:
     return int(min(_MAX_PRETRAINING_ROWS, max(affordable, 512)))
 
 
-def min_epochs(max_iter: int, shape: Shape) -> int:
+def min_epochs(params: Params, shape: Shape) -> int:
     """Return the first epoch that early stopping may keep.
 
-    A few dozen rows can't tell epochs apart, and when the columns far outnumber them,
-    a network that fits all its rows is the better bet.
+    A handful of validation rows can't tell epochs apart. And when the columns far
+    outnumber the rows, a network that fits all its rows generalises best.
     """
-    return int(max_iter * shape.wideness * max(1 - shape.n_rows / 200, 0))
+    if params["has_holdout"]:
+        return 0
+    share = params["validation"] if isinstance(params["validation"], float) else 1
+    n_validation_rows = min(params["n_networks"] * share, 1) * shape.n_rows
+    doubt = max(
+        1 - n_validation_rows / 24, shape.wideness * (1 - shape.n_rows / 200), 0
+    )
+    return int(params["max_iter"] * doubt)
 
 
 def scale_pressure(n_rows: int) -> float:
@@ -243,10 +250,7 @@ def scale_pressure(n_rows: int) -> float:
 
 
 def rbm_batch_size(params: Params, shape: Shape) -> int:
-    return max(
-        16,
-        int(_clip(shape.n_rows // 8, 16, _clip(shape.n_rows // 256, 256, 1024))) // 2,
-    )
+    return max(16, batch_size(params, shape) // 2)
 
 
 def rbm_max_iter(params: Params, shape: Shape) -> int:

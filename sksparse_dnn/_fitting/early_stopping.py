@@ -13,6 +13,9 @@ from .._core.objectives.supervised import Targets
 from .._core.rows import Source
 from .._model.ensemble import Member
 
+#: Some epoch gains about this many rows' loss by luck.
+_LUCKY_ROWS = 10
+
 
 class Holdout(NamedTuple):
     """The validation set of one network."""
@@ -52,11 +55,11 @@ class EarlyStopping:
         #: The best epoch of this call, counting from 1; 0 is the model it started from.
         self.best_epoch: int | None = None
         self.best = np.inf, np.nan
-        self._patience, self._variation = patience, None
+        self._patience, self._variation, self._to_beat = patience, None, np.inf
         weights = np.concatenate(
             [holdout.targets.total_weights() for holdout in holdouts]
         )
-        self._weight = weights.sum() + 1e-300
+        self._weight, self._n_rows = weights.sum() + 1e-300, len(weights)
         if loss.kind > LOGISTIC_SQUARED:
             y = np.vstack([holdout.targets.values for holdout in holdouts], dtype=float)
             y = y[:, loss.levels == loss.middle] if loss.kind == PINBALL else y
@@ -81,10 +84,15 @@ class EarlyStopping:
         if not is_start:
             self.errors.append(result[0])
             self.scores.append(result[1])
-        is_best = is_eligible and (self.best_epoch is None or result[0] < self.best[0])
+        is_best = is_eligible and (self.best_epoch is None or result[0] < self._to_beat)
         if is_best:
             self.best_epoch, self.best = len(self.errors), result
+            self._to_beat = result[0]
         return is_best
+
+    def raise_the_bar(self) -> None:
+        """Ask for a clear gain on the best so far, since luck gives small ones."""
+        self._to_beat *= self._n_rows / (self._n_rows + _LUCKY_ROWS)
 
     @property
     def is_over(self) -> bool:

@@ -137,6 +137,8 @@ class _FineTuner:
             # The starting model competes as epoch 0, unless the penalties changed.
             if isinstance(start, Ensemble) and start.objective == self._terms:
                 self._run(0)
+                if tuning.has_unlabeled:
+                    self.stopping.raise_the_bar()
 
     def _learner(self, network: int) -> _Learner:
         data, start, tuning = self._data, self._start, self._recipe.fine_tuning

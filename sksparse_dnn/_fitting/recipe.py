@@ -168,7 +168,12 @@ class Recipe(NamedTuple):
             max_rows = min(max_rows, defaults.pretraining_rows(hidden, shape))
         rate = "pretrain_learning_rate", defaults.pretrain_learning_rate
         terms = p["pretrain_iter"], (p["lambda_kl"], p["lambda_l1"]), schedules.COSINE
-        stage = Stage.of(p, shape, rate, *terms, l2=p["lambda_decay"])
+        # The stages that read unlabelled rows take the batches of all the rows.
+        whole, p_whole = shape._replace(n_rows=shape.n_all), dict(p)
+        for name in ("batch_size", "max_iter"):
+            if defaults.is_auto(given[name]):
+                p_whole[name] = defaults.NETWORK_RULES[name](p, whole)
+        stage = Stage.of(p_whole, shape, rate, *terms, l2=p["lambda_decay"])
         activation, n_networks = ACTIVATIONS[p["activation"]], int(p["n_networks"])
         pretraining = Pretraining(
             method, stage, hidden, activation, n_networks, max_rows
@@ -189,14 +194,16 @@ class Recipe(NamedTuple):
             Dropout(*p["dropout"]),
             float(p["weight_sparsity"]),
             int(p["n_iter_no_change"]) * p["early_stopping"],
-            defaults.min_epochs(p["max_iter"], shape),
+            defaults.min_epochs(p, shape),
             defaults.scale_pressure(shape.n_rows) if is_scaled else None,
         )
         provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)
         self_training = None
-        # Under the pinball loss, a predicted quantile is a biased pseudo-label.
-        if shape.n_unlabeled and data.outputs.loss_name != "pinball":
-            self_training = _self_training(fine_tuning, given, p, shape)
+        # Only a validation set can tell whether it helps. Under the pinball loss, a
+        # predicted quantile is a biased pseudo-label.
+        is_safe = p["early_stopping"] and data.outputs.loss_name != "pinball"
+        if shape.n_unlabeled and is_safe:
+            self_training = _self_training(fine_tuning, given, p_whole, shape)
         return cls(pretraining, fine_tuning, self_training, provenance)
 
     def shortened(self) -> Self:
@@ -221,16 +228,14 @@ def _self_training(
     tuning: FineTuning, given: Params, params: Params, shape: Shape
 ) -> FineTuning:
     """Return the second stage of fine-tuning, which also uses the unlabelled rows."""
-    plan, whole = tuning.stage.plan, shape._replace(n_rows=shape.n_all)
-    if defaults.is_auto(given["batch_size"]):
-        plan = plan._replace(batch_size=defaults.batch_size(params, whole))
-    if defaults.is_auto(given["max_iter"]):
-        plan = plan._replace(n_epochs=defaults.max_iter(params, whole))
+    plan = tuning.stage.plan._replace(
+        batch_size=int(params["batch_size"]), n_epochs=int(params["max_iter"])
+    )
     # On images longer training only helps, so the stage runs to its end.
     n_epochs = plan.n_epochs * shape.is_image
     return tuning._replace(
         stage=tuning.stage._replace(plan=plan),
-        patience=tuning.patience and max(tuning.patience, n_epochs),
+        patience=max(tuning.patience, n_epochs),
         min_epochs=n_epochs,
         has_unlabeled=True,
         # The perturbations already regularise, so "auto" adds no dropout.

@@ -122,3 +122,14 @@ def test_columns_that_all_matter_a_little_are_all_used():
     mlp = make_pipeline(StandardScaler(), MLPClassifier(random_state=0))
     ours = mean_score(SRSDNNClassifier(random_state=0), problems, 300)
     assert ours > mean_score(mlp, problems, 300) - 0.015
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_three_validation_rows_do_not_stop_a_single_network(seed, digits):
+    stopped, whole = (
+        SRSDNNClassifier(n_networks=1, early_stopping=setting, random_state=seed)
+        for setting in ("auto", False)
+    )
+    scores = [score_on_rest(model, *digits, 30) for model in (stopped, whole)]
+    # Holding out a tenth of three rows a class has a cost of its own.
+    assert scores[0] > scores[1] - 0.1
