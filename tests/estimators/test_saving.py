@@ -133,7 +133,7 @@ def test_a_saved_model_goes_on_training(path, method):
     getattr(model, method)(X, y)
     assert model.loss_curve_[: len(curve)] == curve
     assert model.n_iter_ == len(curve) + (3 if method == "fit" else 1)
-    assert model.loss_curve_[len(curve)] < 1.3 * max(curve[-4:]) + 0.02
+    assert model.loss_curve_[-1] < 1.3 * max(curve[-4:]) + 0.02
     assert model.score(X, y) > score - 0.05 * max(1, abs(score))
     # Early stopping may find no better epoch than the one that it had.
     if not model.get_params().get("early_stopping"):
