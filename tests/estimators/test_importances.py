@@ -58,7 +58,7 @@ def test_redundant_columns_rank_above_noise(kind):
 
 
 def test_importances_of_sparse_columns():
-    X = sparse.random_array((3000, 1200), density=0.015, format="csr", random_state=0)
+    X = sparse.random_array((12_000, 1200), density=0.015, format="csr", random_state=0)
     y = X[:, [3, 700, 1100]].sum(axis=1) > 0
     model = SRSDNNClassifier(n_networks=1, random_state=0).fit(X, y)
     assert top(model, 3) == {3, 700, 1100}
