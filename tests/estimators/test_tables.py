@@ -97,9 +97,9 @@ def test_an_unseen_category_acts_as_the_average_one(kind, effects):
     codes = np.maximum(rng.integers(-3, len(effects), size=600), 0)
     X = pd.DataFrame({"shop": [f"s{c}" for c in codes], "x": rng.normal(size=600)})
     shop_effects = np.take(effects, codes)
-    model = kind(random_state=0).fit(X, shop_effects + X.x)
+    models = [kind(random_state=seed).fit(X, shop_effects + X.x) for seed in range(4)]
     X.loc[:49, "shop"] = "new"
-    unseen = (model.predict(X) - X.x)[:50].mean()
+    unseen = np.mean([(model.predict(X) - X.x)[:50] for model in models])
     assert unseen == pytest.approx(shop_effects.mean(), abs=0.2 * shop_effects.std())
 
 
