@@ -1,4 +1,4 @@
-"""The main job on real data: a tuned Pipeline, beside classical classifiers."""
+"""Compare the networks, tuned and untuned, with classical classifiers on real data."""
 
 import time
 import warnings
@@ -30,8 +30,8 @@ PIPELINE = Pipeline(
 GRID = {"net__lambda_kl": [0.01, 0.1], "net__tau_l1": [0.0, 0.001]}
 OURS = {
     "SRS-DNN": SRSDNNClassifier(random_state=0),
-    "SRS-DNN, GridSearchCV": GridSearchCV(PIPELINE, GRID, cv=3, n_jobs=2),
-    "SRS-DNN, SparsitySearchCV": SparsitySearchCV(PIPELINE, GRID, cv=3, n_jobs=2),
+    "SRS-DNN, GridSearchCV": GridSearchCV(PIPELINE, GRID, cv=3),
+    "SRS-DNN, SparsitySearchCV": SparsitySearchCV(PIPELINE, GRID, cv=3),
     "semi-autoencoder": SparseSemiAutoencoderClassifier(random_state=0),
     "sparse RBM, logistic regression": make_pipeline(
         SparseRBMTransformer(random_state=0), LogisticRegression()
@@ -49,7 +49,7 @@ CLASSICAL = {
 
 def compare(title, X, y):
     X, X_test, y, y_test = train_test_split(X, y, stratify=y, random_state=0)
-    table = Table("model", "accuracy", "response sparsity", "fit, s", title=title)
+    table = Table("model", "accuracy", "activation sparsity", "fit, s", title=title)
     for name, model in (OURS | CLASSICAL).items():
         start = time.perf_counter()
         model.fit(X, y)
@@ -68,6 +68,11 @@ if __name__ == "__main__":
     # The classical classifiers run with their defaults, converged or not.
     warnings.simplefilter("ignore", ConvergenceWarning)
     console = Console()
+    # Otherwise, the first model's time would include compiling the training code.
+    with console.status("Compiling, which is slow only the first time"):
+        for network in (SRSDNNClassifier, SparseSemiAutoencoderClassifier):
+            network(max_iter=1).fit(*load_breast_cancer(return_X_y=True))
+        SparseRBMTransformer(max_iter=1).fit(load_digits().data)
     for title, load in [("digits", load_digits), ("breast cancer", load_breast_cancer)]:
         with console.status(f"Fitting on {title}"):
             table = compare(title, *load(return_X_y=True))

@@ -2,9 +2,10 @@
 Comparison with classical classifiers
 =====================================
 
-Both networks and four classical classifiers, all untuned, are cross-validated on three
-small data sets. Each dot is a fold and each bar the mean. Where the folds of two
-classifiers overlap, the gap between their means says little.
+This example cross-validates the two networks and four classical classifiers on three
+small data sets, all with their default settings. Each dot is the accuracy on one fold,
+and each bar is the mean. Where the dots of two classifiers overlap, the difference
+between their means may be due to chance.
 """
 
 import matplotlib.pyplot as plt

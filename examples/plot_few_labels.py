@@ -2,9 +2,10 @@
 Learning from few labels
 ========================
 
-Rows without labels go to ``fit`` as ``X_unlabeled``. The network pre-trains on them,
-and learns from its confident guesses at their classes. The picture shows the accuracy
-with and without them, for several draws of the labelled digits.
+Rows without labels can be passed to ``fit`` as ``X_unlabeled``. The network pre-trains
+on them, and later learns to keep its prediction for each of them the same when the row
+is moved a little. The plot shows the accuracy on handwritten digits with and without
+the unlabelled rows. Each faint point is one random choice of the labelled rows.
 """
 
 import matplotlib.pyplot as plt
@@ -27,7 +28,10 @@ for uses_unlabeled, label, style in [
         X_few, X_rest, y_few, _ = train_test_split(
             X, y, train_size=sizes[row], stratify=y, random_state=seed
         )
-        model = SRSDNNClassifier((64,), n_networks=1, max_iter=100, random_state=seed)
+        # A tenth of so few labelled rows would be too small a validation set.
+        model = SRSDNNClassifier(
+            (64,), n_networks=1, max_iter=100, early_stopping=False, random_state=seed
+        )
         model.fit(X_few, y_few, X_unlabeled=X_rest if uses_unlabeled else None)
         scores[row, seed] = model.score(X_test, y_test)
     ax.plot(sizes, scores, style, alpha=0.3)

@@ -2,9 +2,11 @@
 Information across layers
 =========================
 
-In a deep, narrow stack, each layer sees only what the one below it kept, and the input
-fades on its way up. With ``input_enhancement="concatenate"`` every layer also reads the
-input, so the upper layers keep more of it.
+In a deep and narrow network, each layer sees only what the layer below has kept, so
+information about the input fades with depth. With ``input_enhancement="concatenate"``,
+every hidden layer also reads the input itself. The plot shows how well the input can be
+recovered from each layer after fine-tuning. It fades in both networks, but the top
+layers keep more of it with input enhancement.
 """
 
 import matplotlib.pyplot as plt

@@ -1,11 +1,12 @@
 """
-A λ × τ sweep in a Pipeline
-===========================
+Searching over the sparsity penalties
+=====================================
 
-λ weighs a sparsity penalty in pre-training, and τ in fine-tuning.
-:class:`~sksparse_dnn.SparsitySearchCV` pre-trains once per λ in each fold, and records
-the sparsity of every candidate beside its score. Over this grid, a larger τ gives
-sparser responses while the accuracy changes little.
+``lambda_kl`` is the strength of a sparsity penalty in pre-training, and ``tau_l1`` is
+that of one in fine-tuning. :class:`~sksparse_dnn.SparsitySearchCV` tries every pair,
+and pre-trains only once for each ``lambda_kl`` in each fold. It records the accuracy of
+each candidate, and the :ref:`sparsity of its activations <hoyer_sparsity>`. A larger
+``tau_l1`` gives sparser activations, and only the largest value costs accuracy.
 """
 
 import matplotlib.pyplot as plt
@@ -29,7 +30,8 @@ SearchHeatmapDisplay.from_estimator(search, ax=axes[0])
 SearchHeatmapDisplay.from_estimator(search, metric="sparsity", ax=axes[1])
 
 # %%
-# The front shows the trade. The search chose the sparsest candidate whose score is
-# within a standard error of the best.
+# The Pareto front joins the candidates that no other beats in both accuracy and
+# sparsity. The search chose the sparsest candidate whose accuracy is within one
+# standard error of the best.
 SparsityFrontDisplay.from_estimator(search)
 plt.show()

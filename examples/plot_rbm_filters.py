@@ -2,9 +2,10 @@
 Sparse RBM filters beside BernoulliRBM's
 ========================================
 
-Both machines learn from the same digits. The top row shows what their units look for,
-and the bottom row how strongly the units respond. The sparse machine's units are silent
-for more of the digits.
+Two restricted Boltzmann machines (RBMs) learn from the same handwritten digits. The top
+row shows each hidden unit's weights as an image, which is called its filter. The bottom
+row shows how strongly the units are activated by the digits. Far more of the sparse
+RBM's activations are near zero.
 """
 
 import matplotlib.pyplot as plt
@@ -26,9 +27,9 @@ _, axes = plt.subplots(
     2, 2, figsize=(9, 6.5), height_ratios=[2, 1], sharey="row", layout="constrained"
 )
 for (top, bottom), machine in zip(axes.T, machines, strict=True):
-    responses = machine.fit_transform(X)
+    activations = machine.fit_transform(X)
     FiltersDisplay(machine.components_).plot(top, colorbar=machine is machines[-1])
     top.set_title(type(machine).__name__)
-    bottom.hist(responses.ravel(), bins=20, range=(0, 1))
-    bottom.set(xlabel="Response of a unit to a digit", ylabel="Count")
+    bottom.hist(activations.ravel(), bins=20, range=(0, 1))
+    bottom.set(xlabel="Activation of a unit for a digit", ylabel="Count")
 plt.show()

@@ -2,9 +2,11 @@
 Reading a model
 ===============
 
-The class depends on a few known columns, which raise and lower it in turn. The largest
-weights of the first layer lie on those columns, and the collective weights recover
-their signs.
+In this made-up data set, four known columns decide the class. Two of them make class 1
+more likely, and two make it less likely. The Hinton diagram on the left draws each
+weight of the first layer as a square, and the largest belong to those four columns. The
+collective weights on the right are the model's mean slope in each column, and they have
+the right signs.
 """
 
 import matplotlib.pyplot as plt
@@ -29,9 +31,9 @@ HintonDisplay.from_estimator(model, feature_names=names, ax=axes[0])
 CollectiveWeightsDisplay.from_estimator(model, feature_names=names, ax=axes[1])
 
 # %%
-# Under an XOR rule, a column raises the score as often as it lowers it, so its
-# collective weight says little. ``feature_importances_`` ignores the direction, and
-# still finds the relevant columns.
+# Now the class is the exclusive or (XOR) of the columns' signs. Each relevant column
+# raises the prediction as often as it lowers it, so its mean slope says little.
+# ``feature_importances_`` ignores the direction, and still finds those columns.
 X, y, relevant = make_known_inputs(2000, 20, rule="xor", random_state=0)
 model = SparseSemiAutoencoderClassifier((32,), random_state=0).fit(X, y)
 others = np.setdiff1d(np.arange(X.shape[1]), relevant)

@@ -2,9 +2,10 @@
 Regression
 ==========
 
-Friedman's first problem is a curved function of some columns, among others that are
-noise. The network's predictions lie closer to the diagonal than those of a linear
-model, and its importances single out the columns that matter.
+In Friedman's first regression problem, the target is a nonlinear function of five
+columns, and the other columns are noise. The network's predictions lie closer to the
+true values than those of a linear model, and its importances single out the five
+columns that matter.
 """
 
 import matplotlib.pyplot as plt

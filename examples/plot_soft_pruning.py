@@ -2,9 +2,10 @@
 Soft pruning, step by step
 ==========================
 
-Between the steps of pre-training, soft pruning shrinks each weight by how unimportant
-it is. Selectivity, which is high when a few weights stand out, ends higher than it
-began.
+The semi-autoencoder is pre-trained in steps. Between the steps, it removes its least
+important weights and shrinks those that are next in line. The plot shows each layer's
+selectivity, which is 0 if all its weights have the same size, and 1 if only one of them
+is nonzero.
 """
 
 import matplotlib.pyplot as plt
@@ -35,8 +36,8 @@ ax.set(xlabel="Step", ylabel="Selectivity of the weights")
 ax.legend()
 
 # %%
-# The pruned weights are still exactly zero after fine-tuning: they leave gaps in the
-# Hinton diagram of the first layer.
+# The pruned weights are still exactly zero after fine-tuning. A Hinton diagram draws
+# each weight of the first layer as a square, so they appear as gaps.
 unpruned = (
     clone(pruned).set_params(pruning_steps=1, weight_sparsity=0).fit(X, data.target)
 )

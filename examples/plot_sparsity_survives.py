@@ -2,9 +2,11 @@
 Sparsity that survives fine-tuning
 ==================================
 
-Two networks start from the same sparse RBMs. Plain back-propagation undoes part of the
-sparsity that pre-training built. SRS-DNN keeps the penalties on while it fine-tunes,
-and its responses end sparser in both layers.
+Two networks start from the same pre-trained layers, whose activations are sparse.
+Ordinary fine-tuning undoes part of that sparsity. SRS-DNN keeps the sparsity penalties
+on while it fine-tunes, so both of its layers stay sparser. The bars show
+:ref:`Hoyer's sparsity <hoyer_sparsity>`, which is 0 if all the units are equally active
+for a row, and 1 if only one is active.
 """
 
 import matplotlib.pyplot as plt

@@ -2,9 +2,10 @@
 Learning from a stream
 ======================
 
-``partial_fit`` takes the rows a batch at a time, so they never need to be in memory
-together. The first batch also sets the preprocessing and serves for pre-training. The
-network improves as batches arrive, on an XOR rule that a linear model can't learn.
+``partial_fit`` takes the rows one batch at a time, so they never have to be in memory
+together. The first batch is also used to set up the preprocessing and to pre-train.
+Here the class is the exclusive or (XOR) of some columns' signs. The network learns this
+rule as the batches arrive, while a linear model can't.
 """
 
 import matplotlib.pyplot as plt
