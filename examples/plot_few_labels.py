@@ -16,7 +16,7 @@ from sklearn.model_selection import train_test_split
 from sksparse_dnn import SRSDNNClassifier
 
 X, X_test, y, y_test = train_test_split(*load_digits(return_X_y=True), random_state=0)
-sizes, seeds = [30, 60, 120], [0, 1, 2]
+sizes, seeds = [60, 120, 240], [0, 1]
 
 _, ax = plt.subplots(layout="constrained")
 for uses_unlabeled, label, style in [
@@ -28,10 +28,7 @@ for uses_unlabeled, label, style in [
         X_few, X_rest, y_few, _ = train_test_split(
             X, y, train_size=sizes[row], stratify=y, random_state=seed
         )
-        # A tenth of so few labelled rows would be too small a validation set.
-        model = SRSDNNClassifier(
-            (64,), n_networks=1, max_iter=100, early_stopping=False, random_state=seed
-        )
+        model = SRSDNNClassifier((64,), n_networks=4, random_state=seed)
         model.fit(X_few, y_few, X_unlabeled=X_rest if uses_unlabeled else None)
         scores[row, seed] = model.score(X_test, y_test)
     ax.plot(sizes, scores, style, alpha=0.3)

@@ -94,10 +94,10 @@ class NetworkEstimator(SparseEstimator):
             pre-training, and in a self-training stage that follows fine-tuning. That
             stage trains each network to give a slightly perturbed row the prediction
             that it gives the row itself, which is called its pseudo-label (virtual
-            adversarial training). With early stopping, the result is kept only if it
-            does better on the validation set. The losses "quantile" and
-            "absolute_error" skip self-training. Do not include rows on which the model
-            will be evaluated.
+            adversarial training). The result is kept only if it does clearly better on
+            the validation set. Self-training is skipped without early stopping, and for
+            the losses "quantile" and "absolute_error". Do not include rows on which the
+            model will be evaluated.
         X_val : array-like of shape (n_validation, n_features), default=None
             The validation set for early stopping. If it is given, every network trains
             on all rows of X.

@@ -43,10 +43,10 @@ class _Learner:
         architecture: Architecture,
         share: Share,
         holdout: Holdout | None,
-        weight_sparsity: float,
+        pruning: GradualPruning,
     ) -> None:
         self.trainer, self.share, self.holdout = trainer, share, holdout
-        self.pruning = GradualPruning(architecture, trainer.state, weight_sparsity)
+        self.pruning = pruning
         trainer.state = self.pruning.start(trainer.state)
         n_batches, n_epochs = trainer.n_batches, trainer.plan.n_epochs
         if not self.pruning.is_done:
@@ -181,9 +181,10 @@ class _FineTuner:
         )
         if tuning.has_unlabeled:
             trainer.batches_per_call = min(trainer.batches_per_call, BATCHES_PER_CALL)
-        return _Learner(
-            trainer, self._architecture, share, holdout, tuning.weight_sparsity
+        pruning = GradualPruning(
+            self._architecture, member.state, tuning.weight_sparsity, data.is_stream
         )
+        return _Learner(trainer, self._architecture, share, holdout, pruning)
 
     def _run(self, n_epochs: int) -> None:
         sums = self._pool.map(partial(_Learner.run, n_epochs=n_epochs), self.learners)

@@ -76,6 +76,7 @@ class _Rows:
 
     def __init__(self, data: Dataset, max_rows: int) -> None:
         self.inputs, self._n_labeled = data.encoding.inputs, data.n_rows
+        self.is_stream = data.is_stream
         self._sources = [data.source, *([data.unlabeled] if data.unlabeled else [])]
         n_rows = sum(source.n_rows for source in self._sources)
         self.chosen = np.arange(n_rows)
@@ -296,7 +297,9 @@ def _train_autoencoders(
 
     def start(step: int, network: int) -> NetworkTrainer:
         if step:
-            state = _pruned(method, shape, trainers[network].state, step)
+            state = _pruned(
+                method, shape, trainers[network].state, step, rows.is_stream
+            )
         else:
             rng = np.random.default_rng([*seeds[network], initial.WEIGHTS])
             encoder = initial.random_layer(
@@ -342,11 +345,11 @@ def _revive(layer: Layer, inputs: Array) -> None:
 
 
 def _pruned(
-    method: Autoencoders, shape: Architecture, state: State, step: int
+    method: Autoencoders, shape: Architecture, state: State, step: int, is_stream: bool
 ) -> State:
     """Prune an encoder before one of the later steps."""
     if not method.weight_sparsity:
         soft_prune(state.parameters[: shape.sections.hidden_weights])
         return state
     share = pruned_share(0, method.weight_sparsity, step / (method.n_steps - 1))
-    return prune(shape, state, share, next_share=(1 + share) / 2)
+    return prune(shape, state, share, (1 + share) / 2, is_stream)

@@ -15,7 +15,8 @@ from .._core.arrays import Array
 from .._estimators.sparsity import MEASURES
 from .._estimators.wrappers import locate
 from .._fitting.sharing import SharedWork
-from .._sklearn.search import score_or_fail, take_rows
+from .._sklearn import take_rows
+from .._sklearn.search import score_or_fail
 from .._threads import thread_pool
 from .fitting import fit_model, sharing_steps
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn import get_config
 from sklearn.callback import CallbackSupportMixin, with_callbacks
+from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads as allowed_threads
 from sklearn.utils._param_validation import (
     HasMethods,
@@ -20,6 +21,7 @@ __all__ = [
     "Interval",
     "StrOptions",
     "allowed_threads",
+    "take_rows",
     "with_callbacks",
 ]
 

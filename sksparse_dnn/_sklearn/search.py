@@ -10,9 +10,8 @@ from sklearn.model_selection._validation import (
     _warn_or_raise_about_fit_failures,
 )
 from sklearn.model_selection._validation import _score as score_or_fail
-from sklearn.utils import _safe_indexing as take_rows
 
-__all__ = ["fit_context", "score_or_fail", "take_rows"]
+__all__ = ["fit_context", "score_or_fail"]
 
 
 def callbacks_of(estimator: Any) -> list[Any]:

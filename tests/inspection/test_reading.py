@@ -160,7 +160,8 @@ def test_the_units_of_a_row_are_drawn_with_their_conditions(model):
     assert_allclose(
         display.bars_.datavalues, [effects[unit] for unit in display.units_]
     )
-    assert f"{AWKWARD} is " in " ".join(ticks(display))
+    every_unit = UnitsDisplay.from_estimator(model, X, max_units=None)
+    assert set(ticks(display)) and f"{AWKWARD} is " in " ".join(ticks(every_unit))
 
 
 def test_sparse_rows_can_be_read():

@@ -16,16 +16,22 @@ def soft_prune(weights: Array) -> None:
     weights *= importance / (importance.max() + 1e-30)
 
 
-def saliences(architecture: Architecture, state: State) -> Array:
+def saliences(
+    architecture: Architecture, state: State, is_stream: bool = False
+) -> Array:
     """Return how much each hidden weight matters, relative to the norm of its layer.
 
     One threshold on this leaves small layers denser than large ones. Adam gives
     rarely active inputs large weights that matter little, so under Adam a weight's
-    size is multiplied by the square root of its gradient's typical size.
+    size is multiplied by the square root of its gradient's typical size. In a stream,
+    an input that has had no gradient may still be to come, so it counts as typical.
     """
     salience = np.abs(state.parameters)
     if state.second_moment.any():
-        salience *= np.sqrt(np.sqrt(state.second_moment))
+        factors = np.sqrt(np.sqrt(state.second_moment))
+        if is_stream:
+            factors[factors == 0] = np.median(factors[factors > 0])
+        salience *= factors
     for parts in architecture.views(salience)[:-1]:
         norm = np.sqrt(sum(np.einsum("ij,ij", part, part) for part in parts))
         for part in parts:
@@ -34,7 +40,11 @@ def saliences(architecture: Architecture, state: State) -> Array:
 
 
 def prune(
-    architecture: Architecture, state: State, share: float, next_share: float
+    architecture: Architecture,
+    state: State,
+    share: float,
+    next_share: float,
+    is_stream: bool = False,
 ) -> State:
     """Return the state with the weakest ``share`` of the hidden weights held at zero.
 
@@ -44,7 +54,7 @@ def prune(
     n_weights = architecture.sections.hidden_weights
     weights = state.parameters[:n_weights]
     n_zeros, n_weak = (count_of(s, n_weights) for s in (share, next_share))
-    salience = saliences(architecture, state)
+    salience = saliences(architecture, state, is_stream)
     # What is zero already goes before what merely has had no gradient.
     salience[weights == 0] = -1
     if len(state.mask):
@@ -75,8 +85,15 @@ def pruned_share(start: float, target: float, progress: float) -> float:
 class GradualPruning:
     """Takes the share of zeros from what it is to a target, during fine-tuning."""
 
-    def __init__(self, architecture: Architecture, state: State, target: float) -> None:
+    def __init__(
+        self,
+        architecture: Architecture,
+        state: State,
+        target: float,
+        is_stream: bool = False,
+    ) -> None:
         self._architecture, self._target = architecture, target
+        self._is_stream = is_stream
         n_weights = architecture.sections.hidden_weights
         n_zeros = len(state.mask) - int(np.count_nonzero(state.mask))
         self._start, n_wanted = n_zeros / n_weights, count_of(target, n_weights)
@@ -108,7 +125,7 @@ class GradualPruning:
             pruned_share(self._start, self._target, number / N_ROUNDS)
             for number in (due, due + 1)
         )
-        return prune(self._architecture, state, share, next_share)
+        return prune(self._architecture, state, share, next_share, self._is_stream)
 
     def finish(self, state: State) -> State:
         """Prune to the target at once."""
