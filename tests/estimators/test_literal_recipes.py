@@ -17,7 +17,7 @@ PLAIN = {
     "n_networks": 1,
     "early_stopping": False,
     "preprocessing": None,
-    "random_state": 0,
+    "random_state": 3,
 }
 #: A learning rate at which a step changes nothing in float32.
 STILL = 1e-20

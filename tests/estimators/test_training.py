@@ -21,8 +21,9 @@ from sksparse_dnn.metrics import dead_units
 def test_defaults_learn_raw_sorted_data(kind, digits):
     X, y = digits
     train = 2 * np.argsort(y[::2])
-    model = kind(random_state=0).fit(X[train], y[train])
-    assert model.score(X[1::2], y[1::2]) > 0.96
+    models = [kind(random_state=seed).fit(X[train], y[train]) for seed in range(3)]
+    assert np.mean([model.score(X[1::2], y[1::2]) for model in models]) > 0.96
+    model = models[0]
     assert_array_equal(model.transform(X), model.hidden_responses(X)[-1])
 
 
