@@ -30,7 +30,6 @@ VARIANTS = {
     "one network": (SRS, {"n_networks": 1}),
     "without early stopping": (SRS, {"early_stopping": False}),
     "without weight averaging": (SRS, {}, "averaging"),
-    "constant learning rate": (SRS, {"learning_rate": "constant"}),
     "without quantile bins": (SRS, {}, "bins"),
     "without target statistics": (SRS, {}, "statistics"),
     "without screening": (SRS, {}, "screening"),

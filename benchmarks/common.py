@@ -34,6 +34,13 @@ def mnist():
     return X / np.float32(255), y, X_test / np.float32(255), y_test
 
 
+def few_and_rest(y, classifies):
+    """Split shuffled rows into a twentieth, which has every class, and the others."""
+    firsts = np.unique(y, return_index=True)[1] if classifies else []
+    few = np.union1d(np.arange(len(y) // 20), firsts).astype(int)
+    return few, np.setdiff1d(np.arange(len(y)), few)
+
+
 def timed(function, *args, **kwargs):
     """Return a call's result and its seconds."""
     start = time.perf_counter()

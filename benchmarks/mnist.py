@@ -21,46 +21,53 @@ from sksparse_dnn import (
 from sksparse_dnn.metrics import dead_units, hoyer_sparsity
 
 NO_TAU = {"tau_kl": 0.0, "tau_l1": 0.0}
-NO_PENALTY = {**NO_TAU, "lambda_kl": 0.0, "lambda_l1": 0.0}
-#: On wide layers the KL penalty alone costs the least accuracy.
-GENTLE = {"rho": 0.01, "tau_kl": 0.0005, "tau_l1": 0.0, "alpha": 0.3}
 STRONGER = {"n_networks": 4, "max_iter": 60, "dropout": (0.35, 0.05), "alpha": 0.05}
-STRONGER |= {"loss": "squared_error", "rho": 0.01, "tau_kl": 7e-5, "tau_l1": 0.0}
+STRONGER |= {"loss": "squared_error", "tau_kl": 7e-5, "tau_l1": 0.0}
 
 
 def _error(model, X, y):
     return 100 * (1 - model.score(X, y))
 
 
-def _describe(name, model):
+def _describe(model, seed):
     X, y, X_test, y_test = mnist()
-    layers = model.set_params(random_state=0).fit(X, y).hidden_responses(X_test)
-    measures = hoyer_sparsity, lambda layer: np.abs(layer).mean(), dead_units
-    cells = (" / ".join(f"{measure(a):.2f}" for a in layers) for measure in measures)
-    return name, f"{_error(model, X_test, y_test):.2f}", *cells
+    model = clone(model).set_params(random_state=seed).fit(X, y)
+    layers = model.hidden_responses(X_test)
+    measured = [f(a) for f in (hoyer_sparsity, dead_units) for a in layers]
+    return _error(model, X_test, y_test), *measured
+
+
+def _report(name, models, seeds):
+    jobs = (delayed(_describe)(model, s) for model in models.values() for s in seeds)
+    results = np.reshape(Parallel(-1, batch_size=1)(jobs), (len(models), len(seeds), 5))
+    rows = (
+        [
+            label,
+            spread(own[:, 0]) if len(seeds) > 1 else f"{own[0, 0]:.2f}",
+            *("{:.2f} / {:.2f}".format(*p) for p in own.mean(0)[1:].reshape(2, 2)),
+        ]
+        for label, own in zip(models, results, strict=True)
+    )
+    report(name, ["model", "error, %", "Hoyer", "dead units"], rows)
 
 
 def accuracy():
     """Test error and the sparsity of each hidden layer; one seed."""
     models = {
-        "SRS-DNN, stronger": SRSDNNClassifier(**STRONGER),
-        "its first network at λ = τ = 0": SRSDNNClassifier(
-            **STRONGER | NO_PENALTY | {"n_networks": 1}
-        ),
-        "SRS-DNN, defaults": SRSDNNClassifier(),
-        "SRS-DNN, 500-200": SRSDNNClassifier((500, 200)),
-        "SRS-DNN, 500-200, τ = 0": SRSDNNClassifier((500, 200), **NO_TAU),
-        "SRS-DNN, 500-200, gentle": SRSDNNClassifier((500, 200), **GENTLE),
-        "SRS-DNN, 500-200, gentle, τ = 0": SRSDNNClassifier(
-            (500, 200), **GENTLE | NO_TAU
-        ),
-        "semi-autoencoder, defaults": SparseSemiAutoencoderClassifier(),
-        "semi-autoencoder, 500-200": SparseSemiAutoencoderClassifier((500, 200)),
+        "SRS-DNN, stronger": SRSDNNClassifier(**STRONGER, n_jobs=2),
+        "SRS-DNN": SRSDNNClassifier(),
+        "semi-autoencoder": SparseSemiAutoencoderClassifier(),
     }
-    rows = Parallel(-1, batch_size=1)(
-        delayed(_describe)(*item) for item in models.items()
-    )
-    report("mnist", ["model", "error, %", "Hoyer", "mean response", "dead units"], rows)
+    _report("mnist", models, [0])
+
+
+def penalties():
+    """What the default τ costs 784-500-200-10; 3 seeds."""
+    models = {
+        "default τ": SRSDNNClassifier((500, 200)),
+        "τ = 0": SRSDNNClassifier((500, 200), **NO_TAU),
+    }
+    _report("mnist_penalties", models, range(3))
 
 
 def _few_labels(seed):
@@ -71,9 +78,7 @@ def _few_labels(seed):
             MLPClassifier(random_state=seed).fit(X[few], y[few]),
             SRSDNNClassifier(random_state=seed).fit(X[few], y[few]),
         ]
-        for n_epochs in ("auto", 0):
-            model = SRSDNNClassifier(pretrain_iter=n_epochs, random_state=seed)
-            models.append(model.fit(X[few], y[few], X_unlabeled=X[rest]))
+        models.append(clone(models[-1]).fit(X[few], y[few], X_unlabeled=X[rest]))
     return [_error(model, X_test, y_test) for model in models]
 
 
@@ -81,7 +86,6 @@ def few_labels():
     """1,000 labelled rows, with and without the other 59,000; 3 draws."""
     errors = np.array(Parallel(-1)(delayed(_few_labels)(seed) for seed in (1, 2, 3))).T
     names = ["MLPClassifier", "SRS-DNN", "SRS-DNN with X_unlabeled"]
-    names.append("the same without pre-training")
     rows = (
         [name, spread(e), f"{e.mean() / errors[0].mean():.2f}×"]
         for name, e in zip(names, errors, strict=True)
@@ -162,4 +166,4 @@ def rbm_features():
 
 
 if __name__ == "__main__":
-    main(accuracy, few_labels, streaming, rbm_features)
+    main(accuracy, penalties, few_labels, streaming, rbm_features)

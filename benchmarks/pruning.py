@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from sksparse_dnn import SRSDNNClassifier
 from sksparse_dnn._core.training.pruning import count_of
 
-SHARES = (0.9, 0.95, 0.98)
+SHARES = (0.9, 0.95, 0.98, 0.988)
 
 
 def network(**params):
@@ -60,9 +60,11 @@ def accuracy():
     jobs = [delayed(_cut_and_retrained)(**params) for params in [{}, *l1]]
     jobs += [delayed(_gradual)(share) for share in (0.0, *SHARES)]
     one_shot, weak, strong, dense, *ours = Parallel(-1, batch_size=1)(jobs)
-    columns = np.array([[dense] * 3, ours, one_shot, np.maximum(weak, strong)])
+    columns = np.array(
+        [[dense] * len(SHARES), ours, one_shot, np.maximum(weak, strong)]
+    )
     rows = (
-        [f"{share:.0%}", *map("{:.2f}".format, row)]
+        [f"{share:.1%}", *map("{:.2f}".format, row)]
         for share, row in zip(SHARES, columns.T, strict=True)
     )
     report("pruning", ["zeros", "dense", "weight_sparsity", "one shot", "L1"], rows)
@@ -102,7 +104,7 @@ def savings():
                 [*costs, [len(pickle.dumps(m)) for m in models]]
             )
             for share, cost in zip(SHARES, pruned, strict=True):
-                yield name, f"{share:.0%}", *factors(*(dense / cost))
+                yield name, f"{share:.1%}", *factors(*(dense / cost))
 
     header = ["images", "zeros", "faster, 1 thread", "faster, all threads"]
     report("pruning_savings", [*header, "smaller pickle"], rows())

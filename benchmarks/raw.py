@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from catboost import CatBoostClassifier, CatBoostRegressor
-from common import RESULTS, factors, main, peak_megabytes, report, timed
+from common import RESULTS, factors, few_and_rest, main, peak_megabytes, report, timed
 from lightgbm import LGBMClassifier, LGBMRegressor
 from matplotlib.figure import Figure
 from raw_suite import FAMILIES, Table, estimator, names, read, recorded_errors
@@ -18,7 +18,7 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.metrics import mean_pinball_loss
 
 #: The setting that the manual suggests where accuracy matters more than time.
-STRONGER = {"n_networks": 10, "max_iter": 70}
+STRONGER = {"n_networks": 16}
 OURS = {name: (name, {}) for name in FAMILIES} | {"stronger": ("SRS-DNN", STRONGER)}
 LEVELS = [0.05, 0.5, 0.95]
 MILLION = 1_000_000
@@ -247,5 +247,31 @@ def few_columns():
     report_ratios("raw_few_columns", pd.DataFrame(ratios).T)
 
 
+def few_labels():
+    """With 5% of the training rows labelled: errors over ours without the other rows."""
+    ratios = {}
+    for data in names():
+        errors = []
+        for name, uses_rest in [("SRS-DNN", 0), ("SRS-DNN", 1), ("CatBoost", 0)]:
+            table = for_peer(name, read(data))
+            X, y, *test = table.split()
+            few, rest = few_and_rest(y, table.classifies)
+            others = {"X_unlabeled": X.iloc[rest]} if uses_rest else {}
+            model = make(name, table).fit(X.iloc[few], y[few], **others)
+            errors.append(table.error(model, *test))
+        ratios[data] = np.divide(errors[1:], errors[0])
+    columns = ["with X_unlabeled", "CatBoost"]
+    report_ratios("raw_few_labels", pd.DataFrame(ratios, columns).T)
+
+
 if __name__ == "__main__":
-    main(errors, fit_time, full_tables, million_rows, memory, intervals, few_columns)
+    main(
+        errors,
+        fit_time,
+        full_tables,
+        million_rows,
+        memory,
+        intervals,
+        few_columns,
+        few_labels,
+    )

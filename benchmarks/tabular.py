@@ -1,8 +1,12 @@
 """Accuracy on the numeric suite, beside the peers' recorded scores."""
 
+import numpy as np
 import pandas as pd
-from common import DATA, main, report
-from suite import GENES, SUITE, evaluate_all, overall_error
+from common import DATA, few_and_rest, main, report
+from joblib import Parallel, delayed
+from sklearn.base import clone
+from sklearn.semi_supervised import SelfTrainingClassifier
+from suite import GENES, SUITE, evaluate_all, folds, overall_error
 
 from sksparse_dnn import SparseSemiAutoencoderClassifier, SRSDNNClassifier
 
@@ -48,5 +52,32 @@ def classification():
     report("suite_by_set", ["data set", *errors], by_set)
 
 
+def _few_labels(name):
+    errors = []
+    for X, y, X_test, y_test in folds(name):
+        few, rest = few_and_rest(y, True)
+        model, codes = OURS["SRS-DNN"], np.unique(y, return_inverse=True)[1]
+        hidden = np.where(np.isin(np.arange(len(y)), few), codes, -1)
+        peer = SelfTrainingClassifier(model, max_iter=3).fit(X, hidden)
+        answers = [
+            clone(model).fit(X[few], y[few], X_unlabeled=others).predict(X_test)
+            for others in (None, X[rest])
+        ] + [np.unique(y)[peer.predict(X_test)]]
+        errors.append([np.mean(own != y_test) for own in answers])
+    return np.mean(errors, axis=0)
+
+
+def few_labels():
+    """SRS-DNN with 5% of the training rows labelled, without the gene sets."""
+    names = [name for name in SUITE if name not in GENES]
+    errors = np.transpose(Parallel(-1)(delayed(_few_labels)(name) for name in names))
+    labels = ["labelled rows alone", "with X_unlabeled", "in SelfTrainingClassifier"]
+    rows = (
+        [label, f"{overall_error(own):.3f}", f"{100 * (own - errors[0]).max():.1f}"]
+        for label, own in zip(labels, errors, strict=True)
+    )
+    report("suite_few_labels", ["SRS-DNN", "error", "largest loss, points"], rows)
+
+
 if __name__ == "__main__":
-    main(classification)
+    main(classification, few_labels)

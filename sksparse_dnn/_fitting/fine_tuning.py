@@ -32,6 +32,9 @@ from .screening import scale_penalty
 from .unlabeled import BATCHES_PER_CALL, MixedRows
 
 _CURVES = "loss_curve_", "validation_loss_curve_", "validation_scores_"
+#: Early stopping can only keep an epoch after pruning, and the best ones come early. So
+#: under early stopping, pruning runs this many times as fast.
+_EARLY_STOPPING_PACE = 3
 
 
 class _Learner:
@@ -48,9 +51,10 @@ class _Learner:
         self.trainer, self.share, self.holdout = trainer, share, holdout
         self.pruning = pruning
         trainer.state = self.pruning.start(trainer.state)
+        self._pace = _EARLY_STOPPING_PACE if holdout else 1
         n_batches, n_epochs = trainer.n_batches, trainer.plan.n_epochs
         if not self.pruning.is_done:
-            per_round = max(n_batches * n_epochs // (2 * N_ROUNDS), 1)
+            per_round = max(n_batches * n_epochs // (2 * N_ROUNDS * self._pace), 1)
             trainer.batches_per_call = min(trainer.batches_per_call, per_round)
         #: The parameters of the best epoch so far.
         self.kept: Array | None = None
@@ -61,6 +65,7 @@ class _Learner:
     def _between_calls(self, progress: float) -> None:
         check_cancelled()
         if not self.pruning.is_done:
+            progress *= self._pace
             self.trainer.state = self.pruning.advance(self.trainer.state, progress)
             if self.holdout:
                 mask = self.trainer.state.mask

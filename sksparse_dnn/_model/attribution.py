@@ -68,7 +68,8 @@ class Sample:
         encoding, numbers = model.encoding, model.encoding.numbers
         self.terms = terms_of(model)
         most = max(_MAX_VALUES // max(self.terms.shares.shape[0], 1), _FEWEST_ROWS)
-        self.n_per_network = min(max(_N_ROWS // len(model.members), _MIN_ROWS), most)
+        own_rows = np.clip(_N_ROWS // len(model.members), _MIN_ROWS, 2 * _MIN_ROWS)
+        self.n_per_network = min(int(own_rows), most)
         size = min(len(rows), self.n_per_network * len(model.members))
         self.n_per_network, self.is_whole = (
             min(self.n_per_network, size),

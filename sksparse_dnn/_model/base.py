@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.architecture import Layer
-from .._core.arrays import Array, blocks
+from .._core.arrays import BLOCK_ELEMENTS, Array, blocks
 from .._core.rows import Block
 from .._data.columns import Table, output_dtype
 from .._data.encoding import Encoding
@@ -104,6 +104,9 @@ class Model(ABC):
                 table = schema.read(part, warn_unseen=True)
                 width = n_values + table.stored_per_row + self.encoding.inputs.n_dense
                 width += work_per_row / 2**9
+                if is_threaded:
+                    # Several blocks for each thread even out their loads.
+                    width = max(width, 16 * BLOCK_ELEMENTS / table.n_rows)
                 pool.map(partial(run, table, start), [*blocks(table.n_rows, width / 2)])
                 start += table.n_rows
         return [gathered[index] for index in range(len(gathered))]
