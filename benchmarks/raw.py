@@ -248,7 +248,7 @@ def few_columns():
 
 
 def few_labels():
-    """With 5% of the training rows labelled: errors over ours without the other rows."""
+    """With 5% of the rows labelled: errors over ours without the other rows."""
     ratios = {}
     for data in names():
         errors = []

@@ -24,7 +24,7 @@ def test_only_columns_that_add_up_to_others_share_importance():
 
 def test_a_rare_flag_counts_even_if_the_sample_misses_it(monkeypatch):
     X, samples = np.random.default_rng(0).normal(size=(3000, 3)), []
-    sampled = np.random.default_rng(0).choice(3000, attribution._N_ROWS, replace=False)
+    sampled = np.random.default_rng(0).choice(3000, 512, replace=False)
     X[:, 0] = 0
     X[np.setdiff1d(np.arange(3000), sampled)[:15], 0] = 1
     monkeypatch.setattr(
