@@ -118,7 +118,9 @@ def n_networks(params: Params, shape: Shape) -> int:
     )
     work = n_weights * max(shape.n_all, 256)
     # Small ensembles are cheap, and between them they validate on more of the rows.
-    most = round(_clip(800 / shape.n_rows, 4, 10))
+    most = _clip(800 / shape.n_rows, 4, 10)
+    # Larger tables repay two more. An even number keeps pairs of threads busy.
+    most = 2 * round(max(most, min(shape.n_present / 200, 6)) / 2)
     return most if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
 
 

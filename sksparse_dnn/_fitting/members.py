@@ -15,6 +15,7 @@ from .._core.training.pruning import prune
 from .._core.training.state import State
 from .._data.dataset import LabeledDataset
 from .._data.encoders.statistics import N_FOLDS, TargetStatistics, n_statistics
+from .._data.encoding import Encoding
 from .._model.ensemble import Ensemble, Member
 from . import initial
 from .failures import refuse_oversized
@@ -148,10 +149,20 @@ def _inserted(old: Layer, new: Layer, positions: Array, width: int) -> Layer:
     return Layer(new.weights, old.bias)
 
 
+def _start_as_unseen(old: Encoding, new: Encoding, lookups: Array) -> None:
+    """Give each new category the weights that it had while it was an unseen one."""
+    starts = len(new.numbers.fields) * new.numbers.is_sparse + new.categories.starts
+    for start, stop, shares in zip(
+        starts, starts[1:], old.categories.unseen_shares, strict=False
+    ):
+        first_new = start + len(shares)
+        lookups[first_new:stop] = shares @ lookups[start:first_new]
+
+
 def resumed_state(
     model: Ensemble, network: int, architecture: Architecture, data: LabeledDataset
 ) -> State:
-    """Return a copy of a network's state, with zero weights for any new inputs."""
+    """Return a copy of a network's state, widened for any new inputs."""
     state, old = model.members[network].state, model.architecture
     if old.sections == architecture.sections:
         return state.copy()
@@ -191,8 +202,12 @@ def resumed_state(
     if len(mask):
         flags = np.pad(mask, (0, old.sections.total - len(mask))).astype(np.float32)
         mask = widened(flags, 1.0)[: architecture.sections.hidden_weights] > 0
+    parameters = widened(state.parameters, 0.0, typical)
+    lookups = architecture.input_weights(parameters)[2]
+    _start_as_unseen(model.encoding, data.encoding, lookups)
+    parameters[: len(mask)] *= mask
     return State(
-        widened(state.parameters, 0.0, typical),
+        parameters,
         widened(state.first_moment),
         widened(state.second_moment),
         mask,
