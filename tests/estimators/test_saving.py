@@ -126,15 +126,19 @@ def test_a_saved_model_can_be_cloned_and_fitted_afresh(path):
 @each_saved_model(but="search")
 @pytest.mark.parametrize("method", ["partial_fit", "fit"])
 def test_a_saved_model_goes_on_training(path, method):
-    case, model = CASES[path.stem], load(path).set_params(warm_start=True, max_iter=3)
+    case, model = CASES[path.stem], load(path).set_params(warm_start=True, max_iter=10)
+    if hasattr(model, "n_iter_no_change"):
+        model.set_params(n_iter_no_change=10)
     X, signal, _ = case.data()
-    y = case.target(signal)
+    y, n_inputs = case.target(signal), len(model.encoded_feature_names_)
     before, score, curve = output(model, X), model.score(X, y), [*model.loss_curve_]
     getattr(model, method)(X, y)
     assert model.loss_curve_[: len(curve)] == curve
-    assert model.n_iter_ == len(curve) + (3 if method == "fit" else 1)
+    assert model.n_iter_ == len(curve) + (10 if method == "fit" else 1)
     assert model.loss_curve_[-1] < 1.3 * max(curve[-4:]) + 0.02
-    assert model.score(X, y) > score - 0.05 * max(1, abs(score))
+    # An RBM that has learned new categories has more to predict.
+    if hasattr(model, "predict") or len(model.encoded_feature_names_) == n_inputs:
+        assert model.score(X, y) > score - 0.05 * max(1, abs(score))
     # Early stopping may find no better epoch than the one that it had.
     if not model.get_params().get("early_stopping"):
         assert not np.array_equal(output(model, X), before)
