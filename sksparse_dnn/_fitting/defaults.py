@@ -99,11 +99,11 @@ def _narrowness(params: Params) -> float:
 
 
 def rho(params: Params, shape: Shape) -> float:
-    return max(0.05 * _narrowness(params) ** 2, 0.005)
+    return max(0.05 * _narrowness(params), 0.01)
 
 
 def tau_kl(params: Params, shape: Shape) -> float:
-    return 2e-3 * _narrowness(params)
+    return 2e-3 * _narrowness(params) ** 2
 
 
 def tau_l1(params: Params, shape: Shape) -> float:
