@@ -4,15 +4,15 @@ from contextlib import nullcontext
 from unittest.mock import patch
 
 import numpy as np
-from common import main, report, spread
+from common import main, report
 from joblib import Parallel, delayed
 from raw_suite import estimator, names, read
 from scipy.stats import gmean
-from suite import SUITE, evaluate, overall_error
+from suite import SUITE, evaluate
 
 from sksparse_dnn._data.encoders.statistics import KeyEncoder
 
-SEEDS = (0, 1, 2)
+HEADER = ["recipe", "error", "largest loss"]
 SRS, SEMI = "SRS-DNN", "semi-autoencoder"
 #: The parts that no parameter switches off are replaced here.
 PATCHES = {
@@ -47,9 +47,9 @@ def _without(part):
     return patch(f"sksparse_dnn.{target}", replacement)
 
 
-def _losses(name, seed, family, params, part=None):
+def _numeric_error(name, family, params, part=None):
     with _without(part):
-        return evaluate(estimator(family, True, random_state=seed, **params), name)
+        return evaluate(estimator(family, True, **params), name)[0] + 0.01
 
 
 def _raw_error(name, family, params, part=None):
@@ -60,50 +60,27 @@ def _raw_error(name, family, params, part=None):
     return table.error(model, *test)
 
 
-def _change(scores, full):
-    change = scores.mean() - full.mean()
-    noise = np.sqrt((scores.var(ddof=1) + full.var(ddof=1)) / len(SEEDS))
-    # 2.78 is the 5% point of t with 4 degrees of freedom.
-    return "within noise" if abs(change) < 2.78 * noise else f"{change:+.4f}"
+def _rows(error, sets):
+    for label, variant in VARIANTS.items():
+        jobs = [delayed(error)(name, *variant) for name in sets]
+        errors = np.array(Parallel(-1, batch_size=1)(jobs))
+        if label in (SRS, SEMI):
+            full = errors
+            yield f"**{label}**", "", ""
+            continue
+        ratios = errors / full
+        worst = f"{sets[ratios.argmax()]}, {ratios.max():.2f}"
+        yield label, f"{gmean(ratios):.3f}", worst
 
 
 def numeric():
-    """The numeric suite's error over 3 seeds, and where each part helps most."""
-
-    def rows():
-        for label, variant in VARIANTS.items():
-            jobs = [delayed(_losses)(n, s, *variant) for s in SEEDS for n in SUITE]
-            results = np.transpose(Parallel(-1, batch_size=1)(jobs))
-            errors, losses = results.reshape(2, len(SEEDS), -1)
-            scores = overall_error(errors), np.exp(np.log(losses).mean(axis=1))
-            if label in (SRS, SEMI):
-                full_errors, full_scores = errors, scores
-                yield f"**{label}**", spread(scores[0], 4), "", "", ""
-                continue
-            gaps = 100 * (errors - full_errors).mean(axis=0)
-            worst = f"{SUITE[gaps.argmax()]}, {gaps.max():+.1f}"
-            yield label, spread(scores[0], 4), *map(_change, scores, full_scores), worst
-
-    header = ["recipe", "error", "change", "change in log-loss", "largest loss, points"]
-    report("ablation", header, rows())
+    """The numeric suite's error over the full recipe's; one seed."""
+    report("ablation", HEADER, _rows(_numeric_error, SUITE))
 
 
 def raw():
     """The raw suite's error over the full recipe's; first folds, and one seed."""
-
-    def rows():
-        for label, variant in VARIANTS.items():
-            jobs = [delayed(_raw_error)(name, *variant) for name in names()]
-            errors = np.array(Parallel(-1, batch_size=1)(jobs))
-            if label in (SRS, SEMI):
-                full = errors
-                yield f"**{label}**", "", ""
-                continue
-            ratios = errors / full
-            worst = f"{names()[ratios.argmax()]}, {ratios.max():.2f}"
-            yield label, f"{gmean(ratios):.3f}", worst
-
-    report("raw_ablation", ["recipe", "error", "largest loss"], rows())
+    report("raw_ablation", HEADER, _rows(_raw_error, names()))
 
 
 if __name__ == "__main__":
