@@ -315,5 +315,5 @@ def test_an_outlier_among_counts_does_not_erase_a_column(units):
     rng = np.random.default_rng(0)
     X = np.c_[rng.poisson(1, (800, 59)), rng.normal(100, 1, 800)]
     y, X[0, -1] = X[:, -1] > 100, 0
-    model = SRSDNNClassifier(visible_units=units, n_networks=1, random_state=0)
+    model = SRSDNNClassifier(visible_units=units, random_state=0)
     assert model.fit(X[:400], y[:400]).score(X[400:], y[400:]) > 0.93

@@ -45,9 +45,9 @@ def twins(kind, y, momentum=0.9, **params):
     mlp = (MLPClassifier if is_classifier(ours) else MLPRegressor)(**SHARED, **params)
     mlp.set_params(momentum=momentum, beta_1=momentum, beta_2=0.99, warm_start=True)
     mlp.set_params(nesterovs_momentum=False).fit(X, y)
-    mlp.coefs_ = [np.float64(weights) for weights in start.coefs_]
+    mlp.coefs_ = [weights.astype(float) for weights in start.coefs_]
     # A bias of 1e-20 rather than 0 would turn a rectified unit on.
-    mlp.intercepts_ = [np.float64(biases).round(12) for biases in start.intercepts_]
+    mlp.intercepts_ = [biases.astype(float).round(12) for biases in start.intercepts_]
     mlp.loss_curve_ = []
     return ours, mlp
 

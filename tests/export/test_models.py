@@ -104,7 +104,9 @@ def test_any_number_of_rows_gives_the_same_rows(check, run):
 
 def test_sparse_numbers(check):
     rng = np.random.default_rng(0)
-    rows = sparse.random_array((300, 1500), density=0.01, rng=rng, format="csr")
+    rows = sparse.random_array(
+        (300, 1500), density=0.01, random_state=rng, format="csr"
+    )
     y = rows @ rng.normal(size=1500)
     rows.data[::50] = np.nan
     model = small(SRSDNNRegressor).fit(rows, y)
