@@ -63,7 +63,7 @@ class SparseRBMTransformer(SparseEstimator):
     persistent : bool or "auto", default="auto"
         Whether the Gibbs chains of training continue from one update to the next
         (True) or start again at the training rows (False). With "auto", a quarter of
-        them continue.
+        them continue, or none if X is a small set of images.
     solver : {"adam", "sgd"}, default="adam"
         The optimiser.
     learning_rate_init : float or "auto", default="auto"

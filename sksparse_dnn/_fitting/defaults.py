@@ -15,7 +15,7 @@ CLIP, REGRESSION_CLIP = 4.0, 16.0
 #: standard deviation: at 1, noise alone would explain them.
 GAUSSIAN_GAIN = 2.5
 #: With persistent="auto", this share of an RBM's chains persist.
-PERSISTENT_SHARE = 0.25
+_PERSISTENT_SHARE = 0.25
 #: Pre-training reads about this many rows times weights at most, in each layer.
 _PRETRAINING_WORK = 5e10
 _MAX_PRETRAINING_ROWS = 100_000
@@ -249,6 +249,12 @@ def min_epochs(params: Params, shape: Shape) -> int:
 def scale_pressure(n_rows: int) -> float:
     """Return the L1 coefficient on the input scales; more rows need less of it."""
     return 0.008 * min(1.0, 2000 / n_rows) ** 0.5
+
+
+def persistent_share(shape: Shape) -> float:
+    """Return the share of an RBM's chains that persist."""
+    # On a few small images, persistent chains leave the features nearly constant.
+    return 0.0 if shape.is_image and not shape.is_image_set else _PERSISTENT_SHARE
 
 
 def rbm_batch_size(params: Params, shape: Shape) -> int:

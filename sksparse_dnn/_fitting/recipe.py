@@ -264,10 +264,11 @@ class RBMRecipe(NamedTuple):
         rate = "learning_rate_init", defaults.rbm_learning_rate
         terms = 1 if data.is_stream else p["max_iter"], (p["lambda_kl"], p["lambda_l1"])
         stage = Stage.of(p, shape, rate, *terms, schedule, l2=p["lambda_decay"])
-        share = defaults.PERSISTENT_SHARE if defaults.is_auto(p["persistent"]) else 1.0
+        is_auto = defaults.is_auto(p["persistent"])
+        share = defaults.persistent_share(shape) if is_auto else float(p["persistent"])
         return cls(
             ContrastiveDivergence(
-                stage.penalty, int(p["cd_steps"]), bool(p["persistent"]), share
+                stage.penalty, int(p["cd_steps"]), share > 0, share or 1.0
             ),
             stage,
             int(p["n_components"]),

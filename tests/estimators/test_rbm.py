@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models.cases import CASES
 from scipy import sparse
 from scipy.special import log_softmax
+from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import BernoulliRBM
 
@@ -277,3 +278,10 @@ def test_a_gaussian_rbm_of_format_1_keeps_the_hyvarinen_score():
     released = [3.8202, 2.67073, 3.54726, 0.58259]
     for own in (model, pickle.loads(pickle.dumps(model))):
         assert_allclose(own.score_samples(X), released, rtol=1e-4)
+
+
+def test_default_features_of_small_images_serve_a_linear_model(digits):
+    X, y = digits
+    features = SparseRBMTransformer(random_state=0).fit(X[::2]).transform(X)
+    probe = LogisticRegression(max_iter=500).fit(features[::2], y[::2])
+    assert probe.score(features[1::2], y[1::2]) > 0.94
