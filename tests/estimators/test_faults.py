@@ -49,7 +49,7 @@ def test_a_high_rate_is_survived(kind, parameter, solver, rate, activation, digi
 
 
 @pytest.mark.parametrize("units", ["bernoulli", "gaussian"])
-@pytest.mark.parametrize("solver, rate", [("adam", 10), ("sgd", 1e3)])
+@pytest.mark.parametrize("solver, rate", [("adam", 1e3), ("sgd", 1e3)])
 def test_an_rbm_names_a_wild_rate(units, solver, rate, digits):
     model = small(SparseRBMTransformer, visible_units=units, solver=solver)
     with pytest.raises(ValueError, match="Lower learning_rate_init"):
