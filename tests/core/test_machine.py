@@ -160,7 +160,7 @@ def test_long_chains_give_the_likelihoods_gradient(chain, gaps):
     given = {"units": UNITS, "gaps": np.tile(gaps, (len(rows), 1))}
     found = gradient(objective, MACHINE, FLAT, rows, n_epochs, **given)
     exact = numerical_gradient(loss, FLAT.astype(float))
-    assert np.abs(exact).max() > 0.2
+    assert np.abs(exact).max() > 0.3
     # A two-point unit's precision would only repeat its bias.
     assert_allclose(found, [*exact[:-1], 0], atol=0.025)
 

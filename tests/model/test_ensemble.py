@@ -25,6 +25,9 @@ def test_many_rows_go_through_a_compact_pruned_network(kind, n_networks, digits)
     assert_allclose(*through_both_networks(model.fit(X, y), X), atol=1e-12)
     pruned = model._model._pruned(0, X.dtype)
     assert len(pruned.biases) < 300 and len(pruned.inputs) < len(model.coefs_[0])
+    # The first layer, too, has units that reach no output.
+    _, second, output = model.coefs_
+    assert second[:200, output.any(axis=1)].any(axis=1).sum() < 200
 
 
 @pytest.mark.parametrize("kind", CLASSIFIERS)

@@ -4,7 +4,14 @@ from numpy.testing import assert_allclose
 from scipy.special import expit
 
 from sksparse_dnn._core.compiling import entry_point
-from sksparse_dnn._core.equations.activations import LOGISTIC, RELU, TANH, activate
+from sksparse_dnn._core.equations.activations import (
+    ACTIVATIONS,
+    LOGISTIC,
+    RELU,
+    TANH,
+    activate,
+    sample_states,
+)
 
 compiled_activate = entry_point(activate)
 
@@ -19,3 +26,14 @@ def test_responses_are_exact_to_single_precision_over_all_sizes(activation, func
     expected = function(z.astype(float))
     compiled_activate(activation, z)
     assert_allclose(z, expected, rtol=2e-5, atol=1e-25)
+
+
+@pytest.mark.parametrize(
+    "name, mean", [("logistic", 0.3), ("tanh", -0.4), ("relu", 4.0)]
+)
+def test_states_are_noisy_around_the_response(name, mean):
+    states = np.empty(20_000)
+    with np.errstate(over="ignore"):
+        sample_states(ACTIVATIONS[name], np.full(20_000, mean), 0, states)
+    assert states.mean() == pytest.approx(mean, abs=0.02)
+    assert states.std() > 0.4
