@@ -1,8 +1,10 @@
 # Each target makes the virtual environment that it needs.
 PYTHON ?= python3
+# pyenv's shims offer only the version in .python-version, unless they are told otherwise.
+PYTHON_3_15 ?= PYENV_VERSION=3.15 python3.15
 BENCHMARKS := speed raw tabular ablation mnist rbm pruning reading explain claims search scale export
 
-.PHONY: demo test test-oldest test-install lint doc benchmarks clean
+.PHONY: demo test test-3.15 test-install lint doc benchmarks clean
 
 demo: .venv-demo/ready
 	.venv-demo/bin/python examples/demo.py
@@ -10,17 +12,18 @@ demo: .venv-demo/ready
 test: .venv/ready
 	.venv/bin/pytest -q -n auto --maxprocesses 4
 
-# The same tests, on the lowest versions that pyproject.toml allows. They compile from an
-# empty cache, with a check of every index that a kernel uses.
-test-oldest: export NUMBA_BOUNDSCHECK = 1
-test-oldest: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-oldest/numba-cache
-test-oldest: .venv-oldest/ready
+# The same tests on Python 3.15. They compile from an empty cache, with a check of every
+# index that a kernel uses.
+test-3.15: export NUMBA_BOUNDSCHECK = 1
+test-3.15: export NUMBA_CACHE_DIR = $(CURDIR)/.venv-3.15/numba-cache
+test-3.15: .venv-3.15/ready
 	rm -rf "$$NUMBA_CACHE_DIR"
-	.venv-oldest/bin/pytest -q -n auto --maxprocesses 4
+	.venv-3.15/bin/pytest -q -n auto --maxprocesses 4
 
-# The README's example, installed from a wheel and from a git URL.
+# The README's example, installed on Python 3.15 from a wheel and from a git URL.
 test-install:
-	PYTHON=$(PYTHON) bash .ci/test-install
+	$(PYTHON_3_15) -m venv --clear .venv-install
+	bash .ci/test-install .venv-install
 
 lint: .venv/ready
 	.venv/bin/ruff check .
@@ -41,7 +44,8 @@ clean:
 .venv/ready: PACKAGES = -e ".[test,lint,doc]"
 .venv-demo/ready: PACKAGES = -e .
 .venv-benchmark/ready: PACKAGES = -e ".[benchmark]"
-.venv-oldest/ready: PACKAGES = -e ".[test]" $(shell $(PYTHON) .ci/oldest.py)
+.venv-3.15/ready: PACKAGES = -e ".[test]"
+.venv-3.15/ready: override PYTHON = $(PYTHON_3_15)
 
 %/ready: pyproject.toml
 	$(PYTHON) -m venv $*

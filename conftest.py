@@ -1,9 +1,14 @@
 import matplotlib
 import pytest
 from matplotlib import pyplot
+from sklearn import linear_model
 from threadpoolctl import threadpool_limits
 
 matplotlib.use("agg")
+
+# skl2onnx 1.20 imports these classes, which scikit-learn 1.10 has removed.
+for name in ("PassiveAggressiveClassifier", "PassiveAggressiveRegressor"):
+    setattr(linear_model, name, type(name, (), {}))
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -6,8 +6,6 @@ weights are exactly zero (``weight_sparsity``), or few columns of X are used
 sparse semi-autoencoders for sparse weights.
 """
 
-from typing import TYPE_CHECKING, Any
-
 from . import datasets, export, inspection, metrics
 from ._estimators.rbm import SparseRBMTransformer
 from ._estimators.semi_autoencoder import (
@@ -15,10 +13,8 @@ from ._estimators.semi_autoencoder import (
     SparseSemiAutoencoderRegressor,
 )
 from ._estimators.srs_dnn import SRSDNNClassifier, SRSDNNRegressor
+from ._search import SparsitySearchCV
 from ._version import __version__
-
-if TYPE_CHECKING:
-    from ._search import SparsitySearchCV
 
 __all__ = [
     "SRSDNNClassifier",
@@ -33,17 +29,3 @@ __all__ = [
     "inspection",
     "metrics",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # The search needs private parts of scikit-learn. If a release removes one, saved
-    # models must still load.
-    if name == "SparsitySearchCV":
-        from ._search import SparsitySearchCV
-
-        return SparsitySearchCV
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})

@@ -1,4 +1,5 @@
 import numpy as np
+from sklearn.callback import FitCallback
 
 from sksparse_dnn import (
     SparseRBMTransformer,
@@ -66,23 +67,7 @@ def score_on_rest(model, X, y, n_rows, **params):
     return model.fit(X[:n_rows], y[:n_rows], **params).score(X[n_rows:], y[n_rows:])
 
 
-class Callback:
-    """A callback that does nothing, from which to inherit."""
-
-    def setup(self, estimator, context):
-        pass
-
-    def teardown(self, estimator, context):
-        pass
-
-    def on_fit_task_begin(self, estimator, context):
-        pass
-
-    def on_fit_task_end(self, estimator, context):
-        return False
-
-
-class Snapshots(Callback):
+class Snapshots(FitCallback):
     """Keeps the model of each epoch of fine-tuning, and stops after ``n_epochs``."""
 
     def __init__(self, n_epochs):

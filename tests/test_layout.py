@@ -13,7 +13,7 @@ PACKAGE = Path(sksparse_dnn.__file__).parent
 PARTS = [
     *("__init__", "export", "inspection", "metrics", "datasets"),
     *("_search", "_estimators", "_fitting", "_model", "_data", "_core"),
-    *("_threads", "_sklearn", "_version", "_knobs"),
+    *("_threads", "_limits", "_sklearn", "_version"),
 ]
 CORE_FOLDERS = ["training", "objectives", "equations"]
 

@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier, Event, Thread, current_thread, get_ident
 from threading import enumerate as all_threads
 
@@ -93,3 +94,39 @@ def test_the_last_of_overlapping_pools_restores_the_blas_limit():
 def test_a_lone_large_network_uses_no_more_threads_than_n_jobs(n_jobs):
     with threadpool_limits(4), training_pool(n_jobs, 1, 10**9):
         assert max(blas_threads()) <= n_jobs
+
+
+def on_another_thread(function):
+    with ThreadPoolExecutor(1) as executor:
+        return executor.submit(function).result()
+
+
+def test_any_thread_can_limit_blas_whichever_has_set_it_before():
+    def inside_a_pool():
+        with thread_pool(2):
+            return blas_threads()
+
+    with threadpool_limits(2):
+        before = blas_threads()
+        assert on_another_thread(inside_a_pool) == inside_a_pool() == {1}
+        assert blas_threads() == before
+    assert blas_threads() == {1}
+
+
+def test_the_limit_is_restored_by_another_thread_than_the_one_that_set_it():
+    has_begun, may_end = Event(), Event()
+
+    def last():
+        with thread_pool(2):
+            has_begun.set()
+            may_end.wait(PATIENCE)
+
+    with threadpool_limits(2), ThreadPoolExecutor(1) as executor:
+        before = blas_threads()
+        with thread_pool(2):
+            ending = executor.submit(last)
+            has_begun.wait(PATIENCE)
+        assert blas_threads() == {1}
+        may_end.set()
+        ending.result()
+        assert blas_threads() == before

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from math import prod
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Array: TypeAlias = NDArray[Any]
+type Array = NDArray[Any]
 #: A dense array or a SciPy sparse array; SciPy ships no type information.
-Matrix: TypeAlias = Any
+type Matrix = Any
 #: A float32 or a float64 inside a kernel.
-Real: TypeAlias = Any
+type Real = Any
 
 #: Elements in a block of rows: enough to hide Python's overhead, and still in cache.
 BLOCK_ELEMENTS = 2**18
@@ -53,6 +53,13 @@ def for_kernel(array: Array, dtype: DTypeLike) -> Array:
     """Return an array with the one layout for which the kernels are compiled."""
     array = np.ascontiguousarray(array, dtype)
     return array if array.flags.carray else array.copy()
+
+
+def read_only(array: Array) -> Array:
+    """Return a view that refuses edits."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def dense(matrix: Matrix) -> Array:

@@ -2,15 +2,15 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, wraps
 from pathlib import Path
 from types import FunctionType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from numba.core.caching import FunctionCache
 
 _OPTIONS: dict[str, Any] = {
     # Full fast-math would assume that there is no NaN, and so hide divergence.
@@ -22,7 +22,9 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def kernel(function: Function, **options: Any) -> Function:
+def kernel[Function: Callable[..., Any]](
+    function: Function, **options: Any
+) -> Function:
     """Let compiled code call a function on arrays, numbers and named tuples.
 
     It stays a Python function too. Unlike with ``register_jitable``, each signature is
@@ -36,12 +38,28 @@ def kernel(function: Function, **options: Any) -> Function:
     return function
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Make a ``kernel`` that becomes part of its callers, so their loops vectorise."""
     return kernel(function, forceinline=True)
 
 
-def entry_point(function: Function) -> Function:
+class _OptionalCache(FunctionCache):
+    """Numba's cache, in which a damaged file or a full disk only costs a compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(sig, data)
+
+
+def entry_point[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function for Python to call. It runs without the GIL.
 
     The dtypes of its array arguments must determine the types of all the others.
@@ -54,10 +72,10 @@ def entry_point(function: Function) -> Function:
         own = FunctionType(function.__code__, function.__globals__)
         own.__qualname__ = f"{function.__name__}_{dtypes}_{_version():08x}"
         options: dict[str, Any] = _OPTIONS | {"nogil": True, "no_cfunc_wrapper": True}
-        try:
-            return numba.njit(own, cache=True, **options)
-        except RuntimeError:  # No cache folder can be written.
-            return numba.njit(own, **options)
+        dispatcher: Any = numba.njit(own, **options)
+        with suppress(RuntimeError):  # No cache folder can be written.
+            dispatcher._cache = _OptionalCache(own)
+        return dispatcher
 
     @wraps(function)
     def call(*args: Any) -> Any:

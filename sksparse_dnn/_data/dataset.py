@@ -4,7 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from functools import cached_property
 from numbers import Real
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self
 
 import joblib
 import numpy as np
@@ -19,11 +19,12 @@ from .encoders.number_rules import NumberOptions
 from .encoding import Encoding, checked_summary
 from .outputs import Classes, Values
 from .scale_check import check_same_scale
-
-Result = TypeVar("Result")
+from .splits import Split
 
 #: The cached properties that depend on the encoding.
-_ENCODED = "source", "unlabeled", "holdout", "fingerprint", "_samples", "keys"
+_ENCODED = "source", "unlabeled", "holdout", "fingerprint", "keys"
+#: The share of the rows on which the short fits that choose columns validate.
+_SELECTION_SHARE = 0.1
 
 
 class Options(NamedTuple):
@@ -142,11 +143,15 @@ class Dataset:
                 "Sample weights must contain at least one non-zero number."
             )
         total, count = earlier.weight_totals if earlier and self.is_stream else (0, 0)
+        n_seen = earlier.weight_totals[1] if earlier else 0
         top = weights.max()
         self.weight_totals = float(total + weights.sum()), float(count + len(weights))
         mean = (total / top + (weights / top).sum()) / self.weight_totals[1]
         weights = (weights / top / mean).astype(np.float32)
         self.weights = None if (weights == 1).all() else weights
+        # A warm start may bring the same rows again, so they don't add up.
+        if (factor := n_seen / self.weight_totals[1]) > 1:
+            self.weight_totals = self.weight_totals[0] * factor, n_seen
 
     @property
     def n_rows(self) -> int:
@@ -164,7 +169,7 @@ class Dataset:
         encoders = numbers.fields, numbers.scaling, numbers.bins, self.encoding.inputs
         return joblib.hash((hashes, self.weights, encoders))
 
-    def remembered(self, key: Any, compute: Callable[[], Result]) -> Result:
+    def remembered[Result](self, key: Any, compute: Callable[[], Result]) -> Result:
         """Return ``compute()``, cached under ``key`` for all the fits on this data."""
         if key not in self._memo:
             self._memo[key] = compute()
@@ -176,7 +181,6 @@ class Dataset:
         table = schema.read(schema.check(X, name, owner=self.options.owner))
         rows = np.arange(table.n_rows)
         checked_summary(schema, table, rows, self.options.numbers.is_on, name)
-        check_same_scale(schema, self.table, self.rows, table, name)
         return table
 
 
@@ -214,8 +218,13 @@ class LabeledDataset(Dataset):
         self._groups = None if hashes is None else hashes[self.rows]
         self._splitter_arguments = X, y, groups
         self._validation: tuple[Table, Targets] | None = None
+        #: While columns are chosen, the rows that are kept for the final validation.
+        self._reserved: Array | None = None
         if X_unlabeled is not None:
             self._unlabeled_table = self._read_beside(X_unlabeled, "X_unlabeled")
+            check_same_scale(
+                self.encoding.schema, self.table, self.rows, self._unlabeled_table
+            )
         if X_val is not None:
             table = self._read_beside(X_val, "X_val")
             y_val = self.outputs.encode(read(y_val, table.n_rows, "y_val"), "y_val")
@@ -275,7 +284,7 @@ class LabeledDataset(Dataset):
         )
 
     @cached_property
-    def given_splits(self) -> list[splits.Split]:
+    def given_splits(self) -> list[Split]:
         """The splits of the user's splitter, if early stopping would use one."""
         validation = self.target_options.validation
         if isinstance(validation, Real) or self.holdout or self.is_stream:
@@ -292,13 +301,30 @@ class LabeledDataset(Dataset):
         )
 
     @cached_property
-    def _samples(self) -> tuple[Array, Array]:
-        """A hash shared by a group or by duplicates, and a mask of rows to train on."""
+    def _samples(self) -> tuple[Array, Array, Array]:
+        """A hash shared by a group or by duplicates, and two masks of rows to train on.
+
+        Those of the second may be validated on as well.
+        """
+        none = np.zeros(self.n_rows, bool)
         if self._groups is not None:
-            return self._groups, np.zeros(self.n_rows, bool)
+            return self._groups, none, none
+        hashes, y = self._hashes_and_targets
+        if self.merged_counts is not None:
+            return hashes, none, splits.heavy_cells(hashes, self.merged_counts)
+        return *splits.sample_hashes(self.table, self.rows, hashes, y), none
+
+    @cached_property
+    def _hashes_and_targets(self) -> tuple[Array, Array]:
         y = self.targets.classes if len(self.targets.classes) else self.targets.values
-        hashes = splits.row_hashes(self.table, self.rows, self.encoding.numbers)
-        return splits.sample_hashes(self.table, self.rows, hashes, y)
+        return splits.row_hashes(self.table, self.rows, self.encoding.numbers), y
+
+    @cached_property
+    def merged_counts(self) -> Array | None:
+        """The samples that each row stands for, if equal ones were merged."""
+        if self.weights is None or self.is_stream:
+            return None
+        return splits.merged_counts(*self._hashes_and_targets, self.weights)
 
     @cached_property
     def keys(self) -> Array:
@@ -314,24 +340,55 @@ class LabeledDataset(Dataset):
         place = splits.places(self._samples[0], self.seed + 1 + network)
         return (place * n_folds).astype(np.int32)
 
-    def splits(self, n_networks: int) -> list[splits.Split]:
+    def splits(self, n_networks: int) -> list[Split]:
         """Return the rows that each network trains on and holds out, if it can."""
-        if given := self.given_splits:
-            return [given[network % len(given)] for network in range(n_networks)]
+        if self._reserved is not None:
+            found = self._fraction_splits(_SELECTION_SHARE, n_networks, self._reserved)
+        elif not self.encoding.support.all():
+            found = self._unseen_by_selection
+        else:
+            validation = self.target_options.validation
+            found = self.given_splits or self._fraction_splits(validation, n_networks)
+        return [found[n % len(found)] for n in range(n_networks if found else 0)]
+
+    @cached_property
+    def _unseen_by_selection(self) -> list[Split]:
+        """The splits of a model whose columns are chosen without their held-out rows.
+
+        With two, the ensemble still trains on every row. They must leave most rows.
+        """
+        validation = self.target_options.validation
+        found = self.given_splits[:-3:-1] or self._fraction_splits(validation, 2)
+        return found[: 1 + (2 * sum(len(held) for _, held in found) < self.n_rows)]
+
+    def for_selection(self, validates: bool) -> Self:
+        """Return the data on which to choose columns, which has no validation row."""
+        other = copy(self)
+        other._reserved = np.zeros(self.n_rows, bool)
+        if validates and not (self.holdout or self.is_stream or self.has_one_group):
+            for train, _ in self._unseen_by_selection:
+                other._reserved |= ~np.isin(np.arange(self.n_rows), train)
+        other.holdout, other.given_splits, other._memo = None, [], {}
+        # One pass over a stream's first batch would be too little to judge by.
+        other.is_stream = False
+        return other
+
+    def _fraction_splits(
+        self, fraction: float, n_splits: int, is_reserved: Array | None = None
+    ) -> list[Split]:
         if self.has_one_group:
             raise ValueError("Early stopping needs at least 2 groups, to hold one out.")
-        (hashes, is_kept), classes = self._samples, self.targets.classes
-        arguments = (
-            self.target_options.validation,
-            n_networks,
-            splits.places(hashes, self.seed),
-            is_kept,
-        )
-        one_class = np.zeros(self.n_rows, int)
+        rows, seed = np.arange(self.n_rows), self.seed
+        if is_reserved is not None:
+            rows, seed = rows[~is_reserved], seed + int(is_reserved.any())
+        hashes, is_kept, is_heavy = (part[rows] for part in self._samples)
+        arguments = fraction, n_splits, splits.places(hashes, seed), is_kept
+        classes, one_class = self.targets.classes, np.zeros(len(rows), int)
         found = splits.fraction_splits(
-            *arguments, classes if len(classes) else one_class
+            *arguments, classes[rows] if len(classes) else one_class
         )
         # Groups come first, even if each holds a whole class.
         if not found and self._groups is not None:
-            return splits.fraction_splits(*arguments, one_class)
-        return found
+            found = splits.fraction_splits(*arguments, one_class)
+        heavy = np.flatnonzero(is_heavy)
+        return [(rows[np.union1d(train, heavy)], rows[held]) for train, held in found]

@@ -5,7 +5,8 @@ and the flags for missing values. Sparse numbers follow the statistics.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -68,7 +69,7 @@ class Encoding:
 
     def grown(
         self, X: Any, rows: Array, options: NumberOptions, is_stream: bool
-    ) -> tuple[Self, Table]:
+    ) -> tuple[Encoding, Table]:
         """Return the encoding that also knows some rows of X, and X as a table."""
         schema, table = self.schema.grown(X, rows)
         if self.numbers.scaling is None:

@@ -1,6 +1,7 @@
 """From users' ``y`` to a network's targets, and from its outputs back."""
 
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,22 @@ def _check_length(y: Array, n_rows: int, name: str) -> None:
             f"Found input variables with inconsistent numbers of samples: "
             f"X{name[1:]} has {n_rows} and {name} has {len(y)}."
         )
+
+
+def _median_and_spread(y: Array, weights: Array | None) -> tuple[float, float]:
+    """Return a centre and a size that wild values hardly move.
+
+    On normal data they are the mean and the standard deviation.
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    median = np.quantile(y, 0.5, weights=weights, method="inverted_cdf")
+    if not (differs := y != median).any():
+        return median, 0.0
+    distances, weights = np.abs(y - median)[differs], weights[differs]
+    middle, tail = np.quantile(
+        distances, [0.5, 0.9], weights=weights, method="inverted_cdf"
+    )
+    return median, min(tail, 20 * middle) / ndtri(0.95)
 
 
 @dataclass(frozen=True)
@@ -109,7 +126,7 @@ class Classes:
             )
         return np.array([number_of[label] for label in present.tolist()])[inverse]
 
-    def counted(self, encoded: Array, weights: Array | None) -> Self:
+    def counted(self, encoded: Array, weights: Array | None) -> Classes:
         """Return the outputs with some rows added to the counts."""
         weights = np.ones(len(encoded)) if weights is None else weights.astype(float)
         if encoded.ndim == 1:
@@ -199,6 +216,9 @@ class Values:
         mean = np.average(columns, axis=0, weights=weights)
         if loss == "poisson":
             offset, scale = np.zeros_like(mean), mean
+        elif loss in ("quantile", "absolute_error"):
+            pairs = [_median_and_spread(column, weights) for column in columns.T]
+            offset, scale = np.transpose(pairs)
         else:
             reach = np.abs(columns - mean).max(axis=0).clip(1e-300)
             variance = np.average(
@@ -238,11 +258,12 @@ class Values:
         """Whether the output biases are set again after training."""
         return self.loss_name in ("poisson", "pinball")
 
-    def woken(self, y: Array, weights: Array | None, is_stream: bool) -> Self:
+    def woken(self, y: Array, weights: Array | None, is_stream: bool) -> Values:
         """Give a scale to each target that has been constant so far."""
         if self.scale.all() or y.size != len(y) * self.n_targets:
             return self
-        new = self.learn(y, self.loss_name, weights, is_stream).scale
+        loss = "absolute_error" if self.loss_name == "pinball" else self.loss_name
+        new = self.learn(y, loss, weights, is_stream).scale
         return replace(self, scale=np.where(self.scale > 0, self.scale, new))
 
     @property

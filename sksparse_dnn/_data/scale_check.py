@@ -1,4 +1,4 @@
-"""Detecting an ``X_val`` or ``X_unlabeled`` that is not scaled as X is."""
+"""Detecting an ``X_unlabeled`` that is not scaled as X is."""
 
 import numpy as np
 
@@ -7,9 +7,7 @@ from .columns import Schema, Table
 from .encoders.summaries import quantiles, sample_rows, sorted_columns, spreads
 
 
-def check_same_scale(
-    schema: Schema, table: Table, rows: Array, other: Table, name: str
-) -> None:
+def check_same_scale(schema: Schema, table: Table, rows: Array, other: Table) -> None:
     """Refuse rows that plainly skipped a scaler that X went through."""
     width, columns = len(schema.is_column_value), np.flatnonzero(schema.is_column_value)
     # A few hundred columns are evidence enough.
@@ -41,7 +39,7 @@ def check_same_scale(
         is_unlike |= np.sum(breadth < 0.05) > max(1, len(reach) / 2)
     if is_unlike:
         raise ValueError(
-            f"{name} is on a very different scale from X. In a Pipeline, earlier "
-            f"steps don't transform {name} unless you enable metadata routing and "
-            f"pass transform_input=['{name}'] to the Pipeline."
+            "X_unlabeled is on a very different scale from X. In a Pipeline, earlier "
+            "steps don't transform it unless you enable metadata routing and pass "
+            "transform_input=['X_val', 'X_unlabeled'] to the Pipeline."
         )

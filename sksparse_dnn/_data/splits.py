@@ -20,11 +20,13 @@ from .encoders.numbers import NumberEncoder
 from .encoders.summaries import some_rows
 
 #: The rows to train on and the rows to hold out.
-Split = tuple[Array, Array]
+type Split = tuple[Array, Array]
 
 #: Equal rows are not duplicates if chance alone would explain this share of them.
 _CHANCE_SHARE = 0.05
 _MAX_COLUMNS = 256
+#: Of more samples than this, a tenth held out at random would be expected to take one.
+_HEAVY_COUNT = 9.5
 #: Scaled numbers are rounded this finely. No round value lies on a step's edge.
 _STEPS_PER_UNIT = 1000 * np.pi
 
@@ -100,6 +102,31 @@ def sample_hashes(
     hashes = hashes.copy()
     hashes[at] = own
     return hashes, is_kept
+
+
+def merged_counts(hashes: Array, y: Array, weights: Array) -> Array | None:
+    """If equal rows were merged, and counted in their weights, return the counts."""
+    labels = hash_rows(y.reshape(len(y), -1))
+    n_pairs = len(np.unique(combine(hashes, labels)))
+    # Where rows aren't merged, equal ones often agree in their targets too.
+    is_merged = 2 * (len(y) - n_pairs) < n_pairs - len(np.unique(hashes))
+    if not is_merged or 2 * len(np.unique(labels)) > len(y):
+        return None
+    # Only ratios matter, so one sample weighs the least difference between weights.
+    steps = np.diff(np.unique(weights), prepend=0)
+    return weights / steps[steps > 1e-6 * steps.sum()].min()
+
+
+def heavy_cells(hashes: Array, counts: Array) -> Array:
+    """Mark the merged rows that are trained on even when they are validated on.
+
+    A *cell* holds the rows that agree in X. Holding out one of its merged rows would
+    distort its class shares, so a cell is held out whole. But a heavy cell stands for
+    so many samples that, had they not been merged, some would be on each side.
+    """
+    _, cell, n_rows = np.unique(hashes, return_inverse=True, return_counts=True)
+    totals = np.bincount(cell, counts)
+    return (((n_rows > 1) & (totals > _HEAVY_COUNT)) | (2 * totals > len(totals)))[cell]
 
 
 def _agree_by_chance(

@@ -15,7 +15,7 @@ from sklearn.base import (
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
-from .._core.arrays import Array
+from .._core.arrays import Array, read_only
 from .._data.dataset import Earlier, Options, read_weights
 from .._data.encoders.number_rules import NumberOptions
 from .._fitting.defaults import is_auto
@@ -105,9 +105,8 @@ class SparseEstimator(
         weights, earlier = fit_params["sample_weight"], None
         if is_stream or self.warm_start:
             earlier = self._current_model()
-        metadata = None if weights is None else {"sample_weight": weights}
         name = "partial_fit" if is_stream else "fit"
-        task = Task.root(self, name, X=X, y=y, metadata=metadata)
+        task = Task.root(self, name, X, y, fit_params)
         if not (is_stream and earlier and _weighs_nothing(earlier, X, weights)):
             reporter = Reporter(task, bool(self.verbose))
             with np.errstate(all="ignore"):
@@ -200,7 +199,7 @@ class SparseEstimator(
     @property
     def feature_kinds_(self) -> Array:
         """How each column of X is interpreted, such as "number" or "category"."""
-        return np.array(self._fitted_model().encoding.schema.kinds, dtype=object)
+        return read_only(np.array(self._fitted_model().encoding.schema.kinds, object))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)

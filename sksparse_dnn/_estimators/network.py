@@ -8,7 +8,7 @@ from sklearn.base import is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_memory
 
-from .._core.arrays import Array
+from .._core.arrays import Array, read_only
 from .._data.dataset import Earlier, LabeledDataset, TargetOptions
 from .._data.encoders.number_rules import NumberOptions
 from .._fitting import defaults
@@ -29,6 +29,13 @@ from .base import (
     POSITIVE,
     SparseEstimator,
 )
+
+
+class _Copies(list[Array]):
+    """A list that refuses new entries, which would not reach the model."""
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        raise ValueError("coefs_ and intercepts_ are read-only. Edit a copy instead.")
 
 
 class NetworkEstimator(SparseEstimator):
@@ -100,7 +107,8 @@ class NetworkEstimator(SparseEstimator):
             model will be evaluated.
         X_val : array-like of shape (n_validation, n_features), default=None
             The validation set for early stopping. If it is given, every network trains
-            on all rows of X.
+            on all rows of X. With ``early_stopping=False`` it is still scored after
+            each epoch, in ``validation_scores_``.
         y_val : array-like of shape (n_validation,) or (n_validation, n_outputs)
             The targets of ``X_val``.
 
@@ -155,17 +163,19 @@ class NetworkEstimator(SparseEstimator):
     @property
     def coefs_(self) -> list[Array]:
         """The first network's weights, with one (inputs, units) array per layer."""
-        return [layer.weights for layer in self._fitted_model().layers()]
+        return _Copies(
+            read_only(weights) for weights, _ in self._fitted_model().layers()
+        )
 
     @property
     def intercepts_(self) -> list[Array]:
         """The first network's biases, with one array per layer."""
-        return [layer.bias for layer in self._fitted_model().layers()]
+        return _Copies(read_only(bias) for _, bias in self._fitted_model().layers())
 
     @property
     def support_(self) -> Array:
         """A boolean mask of the columns of X that the model uses."""
-        return self._fitted_model().encoding.support.copy()
+        return read_only(self._fitted_model().encoding.support)
 
     def _train(
         self,

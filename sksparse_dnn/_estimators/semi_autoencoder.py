@@ -50,8 +50,8 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
         The largest number of columns of X that the model may use. A categorical column
         or a date counts as one column. The columns are chosen before training, by a few
         short fits that each drop the least important ones, and ``support_`` marks the
-        result. The choice uses all rows of X, which makes ``validation_scores_``
-        optimistic. None keeps all columns.
+        result. The choice is made without the rows on which early stopping
+        validates. None keeps all columns.
     rho : float, default=0.1
         ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
         hidden unit. It has no effect if ``lambda_kl`` is 0.
@@ -150,12 +150,12 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
     classes_ : ndarray of shape (n_classes,)
         The class labels. For a multilabel y, these are its column numbers.
     coefs_ : list of ndarray of shape (n_inputs, n_units)
-        The weights of the first network of the ensemble, with one array per layer. They
+        The weights of the first network of the ensemble, read-only and by layer. They
         include the scale that training learns for each input. If
         ``input_enhancement="concatenate"``, the rows of an upper hidden layer are the
         units of the layer below, followed by the inputs.
     intercepts_ : list of ndarray of shape (n_units,)
-        The biases of the first network of the ensemble, with one array per layer.
+        The biases of the first network of the ensemble, as a read-only array per layer.
     collective_weights_ : ndarray of shape (n_features, n_outputs)
         The effect of each column on each class, comparable to the coefficients of a
         linear model. It is the change in the class's log-probability, relative to the
@@ -193,11 +193,12 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
         The Brier score of each epoch on the validation set, which early stopping
         minimises. This is the squared difference between the predicted probabilities
         and the one-hot labels, summed over the classes and averaged over the rows. The
-        list is empty without early stopping.
+        list is empty without a validation set.
     validation_scores_ : list of float
         The accuracy of each epoch on the validation set, with the sample and class
         weights applied. Each network is scored alone on its own validation rows, and
-        the results are pooled. The list is empty without early stopping.
+        the results are pooled. The list is empty
+        without a validation set.
     best_iter_ : int
         The epoch whose weights were kept, counting from 1.
     n_outputs_ : int
@@ -321,8 +322,8 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
         The largest number of columns of X that the model may use. A categorical column
         or a date counts as one column. The columns are chosen before training, by a few
         short fits that each drop the least important ones, and ``support_`` marks the
-        result. The choice uses all rows of X, which makes ``validation_scores_``
-        optimistic. None keeps all columns.
+        result. The choice is made without the rows on which early stopping
+        validates. None keeps all columns.
     rho : float, default=0.1
         ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
         hidden unit. It has no effect if ``lambda_kl`` is 0.
@@ -422,12 +423,12 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     Attributes
     ----------
     coefs_ : list of ndarray of shape (n_inputs, n_units)
-        The weights of the first network of the ensemble, with one array per layer. They
+        The weights of the first network of the ensemble, read-only and by layer. They
         include the scale that training learns for each input. If
         ``input_enhancement="concatenate"``, the rows of an upper hidden layer are the
         units of the layer below, followed by the inputs.
     intercepts_ : list of ndarray of shape (n_units,)
-        The biases of the first network of the ensemble, with one array per layer.
+        The biases of the first network of the ensemble, as a read-only array per layer.
     collective_weights_ : ndarray of shape (n_features, n_outputs)
         The effect of each column on each output, comparable to the coefficients of a
         linear model. It is the change in the prediction (in its logarithm if
@@ -463,12 +464,12 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     validation_loss_curve_ : list of float
         The error of each epoch on the validation set, which early stopping minimises.
         It is measured on the scaled targets, as the pinball loss for "quantile" and
-        "absolute_error" and otherwise as the squared error. The list is empty without
-        early stopping.
+        "absolute_error" and otherwise as the squared error. The list is empty
+        without a validation set.
     validation_scores_ : list of float
         The R² of each epoch on the validation set. Each network is scored alone on its
-        own validation rows, and the results are pooled. The list is empty without early
-        stopping.
+        own validation rows, and the results are pooled. The list is empty
+        without a validation set.
     best_iter_ : int
         The epoch whose weights were kept, counting from 1.
     n_outputs_ : int

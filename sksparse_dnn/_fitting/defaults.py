@@ -20,14 +20,14 @@ _PERSISTENT_SHARE = 0.25
 _PRETRAINING_WORK = 5e10
 _MAX_PRETRAINING_ROWS = 100_000
 
-Params = dict[str, Any]
+type Params = dict[str, Any]
 
 
 class Shape(NamedTuple):
     """What the rules may know of the data."""
 
     n_rows: int
-    #: The rows of this call, which in a stream are fewer.
+    #: The rows of this call, which in a stream or a warm start may be fewer.
     n_present: int
     #: About how many inputs a row sets.
     width: int
@@ -36,8 +36,12 @@ class Shape(NamedTuple):
     is_image: bool
     is_sparse: bool
     n_unlabeled: int
+    #: The share of a warm start's rows among all that the model has seen.
+    share_present: float
     n_outputs: int = 0
     classifies: bool = False
+    #: The samples that a row stands for, on average, if equal ones were merged.
+    samples_per_row: float = 1.0
 
     @property
     def n_all(self) -> int:
@@ -61,13 +65,14 @@ def shape_of(data: Dataset) -> Shape:
     """Return the shape of a data set, apart from its targets."""
     inputs, numbers = data.encoding.inputs, data.encoding.numbers
     return Shape(
-        max(data.n_rows, STREAM_ROWS * data.is_stream),
+        max(data.n_rows, STREAM_ROWS if data.is_stream else int(data.weight_totals[1])),
         data.n_rows,
         inputs.width if numbers.is_sparse else inputs.n_groups,
         numbers.is_unit,
         numbers.is_image,
         numbers.is_sparse,
         data.unlabeled.n_rows if data.unlabeled else 0,
+        1.0 if data.is_stream else data.n_rows / data.weight_totals[1],
     )
 
 
@@ -146,7 +151,9 @@ def _n_epochs(n_rows: int) -> float:
 
 def max_iter(params: Params, shape: Shape) -> int:
     # Under dropout, labelled images reward longer training.
-    factor = 2 if shape.is_image_set and not shape.n_unlabeled else 1
+    factor = 2.0 if shape.is_image_set and not shape.n_unlabeled else 1
+    # Merged rows have less noise, so a closer fit pays.
+    factor *= min(shape.samples_per_row**0.5, 8)
     return round(factor * _slowness(params) * _n_epochs(shape.n_rows))
 
 
@@ -160,7 +167,9 @@ def early_stopping(params: Params, shape: Shape) -> bool:
 def n_iter_no_change(params: Params, shape: Shape) -> int:
     # On few rows an epoch is only a few steps, and its validation loss is noisy.
     enough_steps = min(200 * params["batch_size"] // shape.n_rows, 25)
-    return max(12, params["max_iter"] // 4, enough_steps)
+    return max(
+        12, min(params["max_iter"], 4 * max_iter(params, shape)) // 4, enough_steps
+    )
 
 
 def dropout(params: Params, shape: Shape) -> tuple[float, float]:
@@ -195,6 +204,8 @@ def _for_solver(params: Params, adam: float, sgd: float) -> float:
 
 def learning_rate_init(params: Params, shape: Shape) -> float:
     rate = _adam_rate(params, shape) * (0.6 if shape.is_image_set else 1)
+    # With nothing to stop it, a warm start on a few rows would learn them by heart.
+    rate *= 1 if params["early_stopping"] else shape.share_present
     # Logistic units have a quarter of the others' slope.
     factor = (4 if params["activation"] == "logistic" else 2) * (
         1 if shape.classifies else 0.2
@@ -246,7 +257,7 @@ def min_epochs(params: Params, shape: Shape) -> int:
     return int(params["max_iter"] * doubt)
 
 
-def scale_pressure(n_rows: int) -> float:
+def scale_pressure(n_rows: float) -> float:
     """Return the L1 coefficient on the input scales; more rows need less of it."""
     return 0.008 * min(1.0, 2000 / n_rows) ** 0.5
 
@@ -279,7 +290,7 @@ def rbm_learning_rate(params: Params, shape: Shape) -> float:
     return _for_solver(params, rate, _reconstruction_sgd_rate(shape.is_unit, widest))
 
 
-Rules = dict[str, Callable[[Params, Shape], Any]]
+type Rules = dict[str, Callable[[Params, Shape], Any]]
 #: Each rule may use the values of those before it.
 NETWORK_RULES: Rules = {
     rule.__name__: rule

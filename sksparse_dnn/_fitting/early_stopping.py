@@ -29,7 +29,7 @@ class Holdout(NamedTuple):
     @classmethod
     def of(
         cls, source: Source, targets: Targets, rows: Array, member: Member
-    ) -> "Holdout":
+    ) -> Holdout:
         """Return some rows of a source of blocks, as a member reads them."""
         own = source.map(
             lambda block, some: (member.with_statistics(block), targets.take(some))

@@ -21,7 +21,7 @@ def refuse_oversized(n_parameters: int, n_responses: int, remedy: str) -> None:
     try:
         # This reserves addresses and touches no page, so it costs nothing.
         np.empty(n_bytes, np.uint8)
-    except (MemoryError, ValueError):
+    except MemoryError, ValueError:
         raise MemoryError(
             f"Training {n_parameters:,} parameters needs about {n_bytes / 2**30:,.1f} "
             f"GiB, which can't be allocated. Reduce {remedy}."

@@ -27,7 +27,7 @@ from .measuring import measured
 from .members import Share, new_member, resumed_state, share_of
 from .monitor import Epoch, Monitor, has_overflowed
 from .pretraining import Pretrained
-from .recipe import Recipe
+from .recipe import FineTuning, Recipe
 from .screening import scale_penalty
 from .unlabeled import BATCHES_PER_CALL, MixedRows
 
@@ -47,20 +47,25 @@ class _Learner:
         share: Share,
         holdout: Holdout | None,
         pruning: GradualPruning,
+        tuning: FineTuning,
     ) -> None:
         self.trainer, self.share, self.holdout = trainer, share, holdout
         self.pruning = pruning
         trainer.state = self.pruning.start(trainer.state)
-        self._pace = _EARLY_STOPPING_PACE if holdout else 1
         n_batches, n_epochs = trainer.n_batches, trainer.plan.n_epochs
+        stops = holdout is not None and tuning.patience > 0
+        self._pace = _EARLY_STOPPING_PACE * n_epochs / tuning.horizon if stops else 1
         if not self.pruning.is_done:
-            per_round = max(n_batches * n_epochs // (2 * N_ROUNDS * self._pace), 1)
+            per_round = max(int(n_batches * n_epochs / (2 * N_ROUNDS * self._pace)), 1)
             trainer.batches_per_call = min(trainer.batches_per_call, per_round)
         #: The parameters of the best epoch so far.
         self.kept: Array | None = None
         if holdout:
-            trainer.average = Average.of(trainer.state.parameters, n_batches, n_epochs)
-            self._averaged = Network.of(architecture, trainer.average.parameters)
+            measured = trainer.state.parameters
+            if stops:
+                trainer.average = Average.of(measured, n_batches, tuning.horizon)
+                measured = trainer.average.parameters
+            self._averaged = Network.of(architecture, measured)
 
     def _between_calls(self, progress: float) -> None:
         check_cancelled()
@@ -140,7 +145,8 @@ class _FineTuner:
         ]:
             self.stopping = EarlyStopping(holdouts, data.outputs.loss, tuning.patience)
             # The starting model competes as epoch 0, unless the penalties changed.
-            if isinstance(start, Ensemble) and start.objective == self._terms:
+            is_same = isinstance(start, Ensemble) and start.objective == self._terms
+            if is_same and tuning.patience:
                 self._run(0)
                 if tuning.has_unlabeled:
                     self.stopping.raise_the_bar()
@@ -164,7 +170,7 @@ class _FineTuner:
             holdout = Holdout.of(
                 data.source, data.targets, self._splits[network][1], member
             )
-        elif tuning.patience and data.holdout:
+        elif data.holdout:
             holdout = Holdout.of(
                 *data.holdout, np.arange(data.holdout[0].n_rows), member
             )
@@ -189,12 +195,13 @@ class _FineTuner:
         pruning = GradualPruning(
             self._architecture, member.state, tuning.weight_sparsity, data.is_stream
         )
-        return _Learner(trainer, self._architecture, share, holdout, pruning)
+        return _Learner(trainer, self._architecture, share, holdout, pruning, tuning)
 
     def _run(self, n_epochs: int) -> None:
         sums = self._pool.map(partial(_Learner.run, n_epochs=n_epochs), self.learners)
         # An epoch can be kept only once pruning is complete.
         is_eligible = all(learner.pruning.is_done for learner in self.learners)
+        is_eligible &= self._recipe.fine_tuning.patience > 0
         n_done = len(self.learners[0].trainer.losses)
         is_eligible &= not 0 < n_done < self._recipe.fine_tuning.min_epochs
         if self.stopping and self.stopping.add(

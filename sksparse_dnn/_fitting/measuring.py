@@ -1,6 +1,6 @@
 """What is measured on a trained ensemble: its sparsity, slopes and importances."""
 
-from dataclasses import replace
+from copy import replace
 
 import numpy as np
 

@@ -130,7 +130,7 @@ def new_member(
         )
     state = State.of(architecture.pack(layers, log_scales), sum(widths[:-1]))
     sizes = [layer.weights.size for layer in layers[:-1]]
-    if n_zeros := sum(map(np.multiply, pretrained.zero_shares, sizes)):
+    if n_zeros := sum(map(np.multiply, pretrained.zero_shares, sizes, strict=False)):
         zero_share = round(n_zeros / sum(sizes), 12)
         state = prune(architecture, state, zero_share, zero_share)
     return Member(state, share.statistics)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ class Epoch(NamedTuple):
 
 
 #: Called on the calling thread after each epoch; returns True to stop the stage.
-Observer: TypeAlias = Callable[[Epoch], bool]
+type Observer = Callable[[Epoch], bool]
 
 
 class Monitor:

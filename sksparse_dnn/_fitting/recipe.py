@@ -77,7 +77,8 @@ class Stage(NamedTuple):
 
     def lasting(self, n_epochs: int) -> Self:
         """Return the same stage with another number of epochs."""
-        return self._replace(plan=self.plan._replace(n_epochs=n_epochs))
+        optimizer = self.plan.optimizer._replace(warm_up=schedules.WARM_UP)
+        return self._replace(plan=Plan(optimizer, self.plan.batch_size, n_epochs))
 
 
 class Machines(NamedTuple):
@@ -116,6 +117,8 @@ class FineTuning(NamedTuple):
     """How the whole networks are trained on the targets."""
 
     stage: Stage
+    #: The epochs of which the running mean and pruning take their shares.
+    horizon: int
     dropout: Dropout
     weight_sparsity: float
     #: The epochs without a new best after which to stop; 0 holds no rows out.
@@ -149,6 +152,8 @@ class Recipe(NamedTuple):
         shape = defaults.shape_of(data)._replace(
             n_outputs=data.outputs.width, classifies=data.target_options.classifies
         )
+        if data.merged_counts is not None:
+            shape = shape._replace(samples_per_row=float(data.merged_counts.mean()))
         given = _ABSENT | params | _context(params, data)
         given["hidden_layer_sizes"] = _sizes(given["hidden_layer_sizes"])
         p = defaults.resolved(defaults.NETWORK_RULES, given, shape)
@@ -189,13 +194,21 @@ class Recipe(NamedTuple):
         is_scaled = data.encoding.numbers.scaling is not None and not (
             shape.is_sparse or shape.is_image
         )
+        # A huge max_iter leaves the end to early stopping, and slows nothing down.
+        horizon = int(p["max_iter"])
+        if p["early_stopping"]:
+            horizon = min(horizon, defaults.max_iter(p, shape))
+        warm_up = schedules.WARM_UP * horizon / p["max_iter"]
         fine_tuning = FineTuning(
-            Stage.of(p, shape, rate, *terms, decay=p["alpha"]),
+            Stage.of(p, shape, rate, *terms, decay=p["alpha"], warm_up=warm_up),
+            horizon,
             Dropout(*p["dropout"]),
             float(p["weight_sparsity"]),
             int(p["n_iter_no_change"]) * p["early_stopping"],
-            defaults.min_epochs(p, shape),
-            defaults.scale_pressure(shape.n_rows) if is_scaled else None,
+            defaults.min_epochs(p | {"max_iter": horizon}, shape),
+            defaults.scale_pressure(shape.n_rows * shape.samples_per_row)
+            if is_scaled
+            else None,
         )
         provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)
         self_training = None
@@ -209,7 +222,7 @@ class Recipe(NamedTuple):
     def shortened(self) -> Self:
         """Return a recipe that is just long enough to tell which columns matter."""
         tuning, pretraining = self.fine_tuning, self.pretraining
-        n_epochs = max(round(tuning.stage.plan.n_epochs / 4), 1)
+        n_epochs = max(round(tuning.horizon / 4), 1)
         return self._replace(
             pretraining=pretraining._replace(
                 stage=pretraining.stage.lasting(0),
@@ -217,8 +230,9 @@ class Recipe(NamedTuple):
             ),
             fine_tuning=tuning._replace(
                 stage=tuning.stage.lasting(n_epochs),
+                horizon=n_epochs,
                 weight_sparsity=0.0,
-                min_epochs=n_epochs * tuning.min_epochs // tuning.stage.plan.n_epochs,
+                min_epochs=n_epochs * tuning.min_epochs // tuning.horizon,
             ),
             self_training=None,
         )
@@ -235,6 +249,7 @@ def _self_training(
     n_epochs = plan.n_epochs * shape.is_image
     return tuning._replace(
         stage=tuning.stage._replace(plan=plan),
+        horizon=min(plan.n_epochs, tuning.horizon),
         patience=max(tuning.patience, n_epochs),
         min_epochs=n_epochs,
         has_unlabeled=True,

@@ -4,8 +4,6 @@ Short fits drop the least important columns in a few rounds. Unlike one ranking,
 lets a column inherit the importance of the dropped ones that resemble it.
 """
 
-from copy import copy
-
 import numpy as np
 
 from .._data.dataset import LabeledDataset
@@ -32,11 +30,11 @@ def with_few_columns(
     n_rounds = round(1 + np.log2(n_read / most))
     steps = np.linspace(1, 0, n_rounds + 1)[1:] ** 1.5
     sizes = np.unique((most * (n_read / most) ** steps).astype(int))
+    validates = Recipe.of(params, data, None, fixed).fine_tuning.patience > 0
+    own = params | {"early_stopping": True} if validates else params
     for size in sizes[::-1]:
-        # One pass over a stream's first batch would be too little to judge by.
-        whole = copy(data)
-        whole.is_stream = False
-        recipe = Recipe.of(params, whole, None, fixed).shortened()
+        whole = data.for_selection(validates)
+        recipe = Recipe.of(own, whole, None, fixed).shortened()
         model = train_ensemble(recipe, whole, None, None, Monitor(), n_jobs, None)
         importances = own_importances(model, Sample(model, data.table, data.rows))
         importances[~data.encoding.support] = -1

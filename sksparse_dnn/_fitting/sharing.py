@@ -4,11 +4,9 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
-from typing import Any, TypeVar
+from typing import Any
 
-Result = TypeVar("Result")
-
-_ACTIVE: ContextVar["SharedWork | None"] = ContextVar("shared_work", default=None)
+_ACTIVE: ContextVar[SharedWork | None] = ContextVar("shared_work", default=None)
 
 
 class SharedWork:
@@ -31,7 +29,7 @@ class SharedWork:
         finally:
             _ACTIVE.reset(token)
 
-    def get(self, key: Hashable, compute: Callable[[], Result]) -> Result:
+    def get[Result](self, key: Hashable, compute: Callable[[], Result]) -> Result:
         """Return the result for ``key``, which only the first caller computes."""
         with self._locks.setdefault(key, Lock()):
             if key not in self._results:
@@ -39,7 +37,9 @@ class SharedWork:
             return self._results[key]
 
 
-def shared(key: Callable[[], Hashable], compute: Callable[[], Result]) -> Result:
+def shared[Result](
+    key: Callable[[], Hashable], compute: Callable[[], Result]
+) -> Result:
     """Return ``compute()``, or what an earlier fit with the same ``key()`` got."""
     work = _ACTIVE.get()
     return compute() if work is None else work.get(key(), compute)

@@ -186,10 +186,12 @@ def _importances(model: Ensemble, sample: Sample, member: int) -> Array:
     numbers, origins = model.encoding.numbers, model.encoding.schema.number_origins
     rows, n_outputs = sample.rows_of(member), model.outputs.width
     # Summing the outputs with random signs needs only one backward pass for them all.
-    directions = np.random.default_rng(0).choice([-1.0, 1.0], (len(rows), n_outputs))
+    directions: Array = np.random.default_rng(0).choice(
+        [-1.0, 1.0], (len(rows), n_outputs)
+    )
     if model.outputs.loss_name == "softmax":
         directions[:, 0] = -directions[:, -1]
-        directions -= directions.mean(axis=1, keepdims=True)
+        directions = directions - directions.mean(axis=1, keepdims=True)
     effects, block, slopes = _linearised(model, sample, member, rows, directions)
     # A term's effect is the change from another row's value to the row's own.
     changes = effects.between((block, (rows + 1) % len(sample.codes)), (block, rows))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .._data.encoding import Encoding
 from .._threads import NO_POOL, thread_pool
 
 #: Turns a block of encoded rows into arrays that have an entry for each row.
-RowFunction: TypeAlias = Callable[[Block], Sequence[Array]]
+type RowFunction = Callable[[Block], Sequence[Array]]
 
 #: A call uses threads if it needs more multiplications than this.
 _THREADED_WORK = 2**24

@@ -1,7 +1,7 @@
 """Rewriting a model of format 1 in the terms of format 2. It predicts the same."""
 
 from itertools import accumulate, pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from .._core.arrays import Array
 from .._core.equations.input_layer import SCALE_SPEED
 from .._data.columns import Schema
 
-Saved: TypeAlias = dict[str, Any]
+type Saved = dict[str, Any]
 
 _REPORTED = (
     "loss_curve_",

@@ -1,9 +1,10 @@
 """A fitted restricted Boltzmann machine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cache, cached_property, partial
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
@@ -45,7 +46,7 @@ class RBM(Model):
         """The public views of the parameters. Users may edit them in place."""
         return dict(zip(_ARRAYS, self.machine(np.float32)[:4], strict=True))
 
-    def with_arrays(self, attributes: Mapping[str, Any]) -> Self:
+    def with_arrays(self, attributes: Mapping[str, Any]) -> RBM:
         """Return the model whose ``arrays`` are those that an estimator holds."""
         if all(attributes[name] is own for name, own in self.arrays.items()):
             return self

@@ -5,7 +5,7 @@ Kernels don't check their indices, so loading checks every size that they rely o
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +31,7 @@ from .visible import n_scaled, units_of
 #: Raise this when the saved form changes, and migrate older ones in ``from_saved``.
 FORMAT_VERSION = 2
 
-Saved: TypeAlias = dict[str, Any]
+type Saved = dict[str, Any]
 
 _SCALING = "offset", "scale", "low", "high", "missing_code", "limit", "gain"
 _BINS = "fields", "starts", "edges", "tops", "limit", "extends"
@@ -293,7 +293,7 @@ def _load_member(
     n_scales = architecture.sections.total - architecture.sections.biases
     trained = [
         architecture.pack(
-            [*map(Layer, saved[name]["weights"], saved[name]["biases"])],
+            [*map(Layer, saved[name]["weights"], saved[name]["biases"], strict=False)],
             _array(saved[name]["log_scales"], np.float32, (n_scales,), "scales"),
         )
         for name in _TRAINED

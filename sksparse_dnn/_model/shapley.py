@@ -5,7 +5,7 @@ credits each column with the change in the prediction at its step (Štrumbelj an
 Kononenko, 2014). The credits of a walk add up to the difference between its ends.
 """
 
-from dataclasses import replace
+from copy import replace
 from functools import partial
 from typing import Any, NamedTuple
 

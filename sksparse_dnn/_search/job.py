@@ -12,13 +12,13 @@ from sklearn.base import clone
 from sklearn.utils import get_tags, indexable
 
 from .._core.arrays import Array
+from .._data.columns.containers import take_rows
 from .._estimators.sparsity import MEASURES
 from .._estimators.wrappers import locate
 from .._fitting.sharing import SharedWork
-from .._sklearn import take_rows
-from .._sklearn.search import score_or_fail
 from .._threads import thread_pool
 from .fitting import fit_model, sharing_steps
+from .scoring import score_or_fail
 
 #: These arguments are never sliced, even if they have as many rows as X.
 _NEVER_SLICED = ("X_val", "y_val", "X_unlabeled")

@@ -13,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from .._estimators.base import SparseEstimator
-from .._sklearn.search import callbacks_of
+from .._sklearn import callbacks_of
 
 #: A job holds at most this many candidates, so that its shared work stays small,
 #: progress shows and little is lost with a worker.

@@ -7,19 +7,21 @@ from typing import Any, Self
 import numpy as np
 from joblib import effective_n_jobs
 from sklearn.base import is_classifier
-from sklearn.model_selection import ParameterGrid, check_cv
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import GridSearchCV, ParameterGrid, check_cv
 from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
 from .._core.arrays import Array
 from .._estimators.reporter import progress_bar
-from .._estimators.sparsity import MEASURES, measured_sparsity, standard_errors
+from .._estimators.sparsity import measured_sparsity, standard_errors
 from .._estimators.wrappers import locate
-from .._sklearn import Task
-from .._sklearn.search import GridSearchParts, fit_context, must_be_outermost
+from .._sklearn import Task, validate_params, with_callbacks
 from .fitting import fit_model
 from .job import Settings, run_job
 from .planning import build, count_fixed_steps, is_thread_safe, plan_jobs, seed_alike
+from .results import check_refit, choose, metric_names, report_failures, tabulate
+from .scoring import named_scorers, routed_params
 
 #: The fitted attributes that a fit may not set, and must not inherit from the last.
 _OPTIONAL = (
@@ -32,7 +34,7 @@ _OPTIONAL = (
 )
 
 
-class SparsitySearchCV(GridSearchParts):
+class SparsitySearchCV(GridSearchCV):
     """Grid search that shares work between candidates and measures sparsity.
 
     It is used like :class:`~sklearn.model_selection.GridSearchCV`, and any parameter
@@ -138,7 +140,7 @@ class SparsitySearchCV(GridSearchParts):
 
     __module__ = "sksparse_dnn"
 
-    @fit_context(prefer_skip_nested_validation=False)
+    @with_callbacks
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Score every candidate on every split, then refit the chosen one.
 
@@ -161,30 +163,39 @@ class SparsitySearchCV(GridSearchParts):
         self : object
             The fitted search.
         """
+        validate_params(self, self.get_params(deep=False))
         X, y, groups = indexable(X, y, params.get("groups"))
-        scorer, routed = self._scorer_and_routes(params)
+        raises = self.error_score == "raise"
+        scorer = check_scoring(self.estimator, self.scoring, raise_exc=raises)
+        scorers = named_scorers(self)
+        check_refit(self.refit, isinstance(scorers, dict) and scorers)
+        fit_params, score_params, split_params = routed_params(self, params)
         cv = check_cv(self.cv, y, classifier=is_classifier(self.estimator))
-        splits = list(cv.split(X, y, **routed.splitter.split))
+        splits = list(cv.split(X, y, **split_params))
         candidates = list(ParameterGrid(self.param_grid))
         if not (splits and candidates):
             raise ValueError("No fits were performed: cv or param_grid is empty.")
-        data = X, y, groups, routed.estimator.fit, routed.scorer.score
-        task = Task.root(self, "fit", X=X, y=y)
+        task = Task.root(self, "fit", X, y, params)
+        data = X, y, groups, fit_params, score_params
         outcomes = self._evaluate(candidates, data, splits, scorer, task)
+        report_failures(outcomes, self.error_score)
+        metrics = metric_names(outcomes)
+        check_refit(self.refit, metrics)
 
-        # Work on a copy, so that a refit that fails leaves this search as it was.
-        done = object.__new__(type(self))
-        done.__dict__ = {k: v for k, v in vars(self).items() if k not in _OPTIONAL}
-        done.n_splits_ = len(splits)
-        results = done._tabulate(scorer, candidates, outcomes)
-        for name in MEASURES:
-            if f"mean_test_{name}" not in results:
-                results |= _sparsity_results(name, outcomes, len(splits))
-        done.cv_results_ = results
-        done._choose(results)
+        results = tabulate(candidates, outcomes)
+        fitted: dict[str, Any] = choose(self.refit, results, bool(metrics)) | {
+            "cv_results_": results,
+            "multimetric_": bool(metrics),
+            "n_splits_": len(splits),
+            "scorer_": scorers,
+        }
         if self.refit:
-            done._refit(task, X, y, routed.estimator.fit, groups)
-        self.__dict__ = done.__dict__
+            fitted |= self._refit(
+                fitted["best_params_"], task, X, y, fit_params, groups
+            )
+        # One assignment, so that a refit that fails leaves this search as it was.
+        kept = {k: v for k, v in vars(self).items() if k not in _OPTIONAL}
+        self.__dict__ = kept | fitted
         task.end()
         return self
 
@@ -289,19 +300,18 @@ class SparsitySearchCV(GridSearchParts):
         searching.end()
         return outcomes
 
-    def _refit(self, task: Task, *arguments: Any) -> None:
-        best = build(self.estimator, self.best_params_)
-        refitting, start = task.begin("refit-with-best-params"), perf_counter()
-        if must_be_outermost(best):
+    def _refit(
+        self, candidate: dict[str, Any], task: Task, *arguments: Any
+    ) -> dict[str, Any]:
+        """Fit a candidate on all the data, and return the attributes that it gives."""
+        best = build(self.estimator, candidate)
+        start = perf_counter()
+        with task.begin("refit-with-best-params").delegated_to(best):
             fit_model(best, *arguments)
-            refitting.end()
-        else:
-            with refitting.delegated_to(best):
-                fit_model(best, *arguments)
-        self.refit_time_ = perf_counter() - start
-        self.best_estimator_ = best
+        fitted = {"best_estimator_": best, "refit_time_": perf_counter() - start}
         if hasattr(best, "feature_names_in_"):
-            self.feature_names_in_ = best.feature_names_in_
+            fitted["feature_names_in_"] = best.feature_names_in_
+        return fitted
 
 
 def _run_jobs(n_jobs: int | None, pre_dispatch: Any, jobs: Any) -> Iterator[Any]:
@@ -312,13 +322,3 @@ def _run_jobs(n_jobs: int | None, pre_dispatch: Any, jobs: Any) -> Iterator[Any]
         # The multiprocessing backend, for one, can only return a list.
         parallel = Parallel(n_jobs, pre_dispatch=pre_dispatch)
     return iter(parallel(jobs))
-
-
-def _sparsity_results(name: str, outcomes: list[Any], n_splits: int) -> dict[str, Any]:
-    values = [outcome["sparsity"].get(name, np.nan) for outcome in outcomes]
-    table = np.reshape(values, (-1, n_splits))
-    return {
-        **{f"split{k}_test_{name}": column for k, column in enumerate(table.T)},
-        f"mean_test_{name}": table.mean(axis=1),
-        f"std_test_{name}": table.std(axis=1),
-    }

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Any) -> "ModelProto":
+def to_onnx(model: Any) -> ModelProto:
     """Return a fitted model, with all its preprocessing, as an ONNX graph.
 
     The graph runs without this package or scikit-learn. It has one input for each

@@ -1,7 +1,7 @@
 """The names and types of a graph's inputs, and casting X to them."""
 
 from collections.abc import Container
-from dataclasses import replace
+from copy import replace
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,8 +1,8 @@
 """The column readers as graphs: from the inputs to number and category fields."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, TypeAlias
+from copy import replace
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ._inputs import MISSING_TEXT, as_number, as_text
 from ._tensors import BOOL, DOUBLE, FLOAT, TEXT, Tensor, column_stack, look_up, where
 
 #: One matrix of doubles, or a vector for each column.
-Columns: TypeAlias = Tensor | Sequence[Tensor]
+type Columns = Tensor | Sequence[Tensor]
 
 _PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 

@@ -5,11 +5,15 @@ from typing import Any
 
 import numpy as np
 from onnx import helper, numpy_helper
-from skl2onnx import update_registered_converter
+from skl2onnx import update_registered_converter, update_registered_parser
+from skl2onnx._parse import sklearn_parsers_map
 from skl2onnx.common.data_types import Int64TensorType, StringTensorType
 from sklearn.base import ClassifierMixin, is_classifier
+from sklearn.compose import ColumnTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._data.columns import Schema
+from .._estimators.wrappers import locate
 from ._graph import class_labels, outputs_of
 from ._inputs import dtype_of
 from ._readers import Columns
@@ -34,18 +38,37 @@ def register(kind: type) -> None:
     )
 
 
+def _parse_composite(
+    parse: Any, scope: Any, model: Any, inputs: Any, custom_parsers: Any = None
+) -> Any:
+    """Refuse a network whose ``transform`` is used, and parse as skl2onnx would."""
+    if isinstance(model, Pipeline):
+        transformers = model.steps[:-1]
+    else:
+        transformers = getattr(model, "transformers_", None) or model.transformer_list
+    for _, transformer, *_ in transformers:
+        if (found := locate(transformer)) and hasattr(found[1], "predict"):
+            raise ValueError(
+                f"{type(found[1]).__name__} converts to its predictions rather than "
+                "to its transform, so it must be the last step of a Pipeline, and "
+                "outside any FeatureUnion or ColumnTransformer."
+            )
+    return parse(scope, model, inputs, custom_parsers=custom_parsers)
+
+
+# A converter isn't told whether its estimator transforms or predicts. These know.
+for _composite in (Pipeline, FeatureUnion, ColumnTransformer):
+    update_registered_parser(
+        _composite, partial(_parse_composite, sklearn_parsers_map[_composite])
+    )
+
+
 def _declare_outputs(operator: Any) -> None:
     """Set the outputs' types. As in skl2onnx, a regressor's is always a matrix."""
     estimator, last = operator.raw_operator, operator.outputs[-1]
     n_rows = operator.inputs[0].get_first_dimension()
     width = getattr(estimator, "n_outputs_", None) or len(estimator.components_)
     last.type.shape = [n_rows, width]
-    for step in last.operators_inputs_:
-        if getattr(step.raw_operator, "n_features_in_", width) != width:
-            raise ValueError(
-                f"{type(estimator).__name__} converts to its predictions rather than "
-                "to its transform, so it must be the last step of a Pipeline."
-            )
     if is_classifier(estimator):
         is_text = class_labels(estimator.classes_).dtype == TEXT
         is_multilabel = estimator._fitted_model().outputs.label_dtype is not None

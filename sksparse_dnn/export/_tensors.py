@@ -26,12 +26,12 @@ class Tensor:
 
     operator: str
     dtype: np.dtype[Any]
-    operands: Sequence["Tensor"] = ()
+    operands: Sequence[Tensor] = ()
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def apply(
         self, operator: str, *others: Any, dtype: Any = None, **attributes: Any
-    ) -> "Tensor":
+    ) -> Tensor:
         """Apply an operator. Plain values among the ``others`` get this one's dtype."""
         operands = [self, *(as_tensor(other, self.dtype) for other in others)]
         dtype = self.dtype if dtype is None else dtype
@@ -49,40 +49,40 @@ class Tensor:
     equals = partialmethod(apply, "Equal", dtype=BOOL)
     isnan = partialmethod(apply, "IsNaN", dtype=BOOL)
 
-    def __floordiv__(self, divisor: float) -> "Tensor":
+    def __floordiv__(self, divisor: float) -> Tensor:
         return (self / divisor).apply("Floor")
 
-    def __mod__(self, divisor: float) -> "Tensor":
+    def __mod__(self, divisor: float) -> Tensor:
         return self - self // divisor * divisor
 
-    def astype(self, dtype: DTypeLike) -> "Tensor":
+    def astype(self, dtype: DTypeLike) -> Tensor:
         to = np.dtype(dtype)
         return self if to == self.dtype else self.apply("Cast", dtype=to, to=to)
 
-    def clip(self, low: Any, high: Any) -> "Tensor":
+    def clip(self, low: Any, high: Any) -> Tensor:
         return self.apply("Max", low).apply("Min", high)
 
-    def take(self, indices: Any, axis: int = 0) -> "Tensor":
+    def take(self, indices: Any, axis: int = 0) -> Tensor:
         return self.apply("Gather", as_tensor(indices, INDEX), axis=axis)
 
-    def part(self, start: Any, stop: Any, axis: int) -> "Tensor":
+    def part(self, start: Any, stop: Any, axis: int) -> Tensor:
         bounds = [start], stop if isinstance(stop, Tensor) else [stop], [axis]
         return self.apply("Slice", *(as_tensor(each, INDEX) for each in bounds))
 
-    def reshape(self, *shape: int) -> "Tensor":
+    def reshape(self, *shape: int) -> Tensor:
         """Reshape. A size of 0 keeps that of the axis."""
         return self.apply("Reshape", as_tensor(shape, INDEX))
 
-    def unsqueeze(self, axis: int) -> "Tensor":
+    def unsqueeze(self, axis: int) -> Tensor:
         return self.apply("Unsqueeze", as_tensor([axis], INDEX))
 
-    def transpose(self, *axes: int) -> "Tensor":
+    def transpose(self, *axes: int) -> Tensor:
         return self.apply("Transpose", perm=axes)
 
-    def sum(self, axis: int, keepdims: bool = False) -> "Tensor":
+    def sum(self, axis: int, keepdims: bool = False) -> Tensor:
         return self.apply("ReduceSum", as_tensor([axis], INDEX), keepdims=int(keepdims))
 
-    def cumsum(self, axis: int) -> "Tensor":
+    def cumsum(self, axis: int) -> Tensor:
         return self.apply("CumSum", as_tensor(axis, INDEX))
 
 

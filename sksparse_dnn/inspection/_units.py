@@ -155,7 +155,7 @@ def _conditions(
     for field in category_fields.tolist():
         distinct, positions = np.unique(codes[:, field], return_inverse=True)
         totals = np.bincount(positions, weights)
-        order, n_usual = np.argsort(-totals), max((totals > 0).sum(), 1)
+        order, n_usual = np.argsort(-totals), max(int((totals > 0).sum()), 1)
         named, verb = order[:n_usual], "is"
         # Name the other categories if there are fewer of them, and room for all.
         if 0 < len(order) - n_usual < min(n_usual, _MAX_LEVELS + 1):

@@ -15,15 +15,19 @@ from pathlib import Path
 
 import helpers
 import joblib
+import numba
 import numpy as np
 import pytest
-from helpers import CLASSIFIERS, ESTIMATORS, REGRESSORS, Callback, output, small
+from helpers import CLASSIFIERS, ESTIMATORS, REGRESSORS, output, small
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
+from sklearn.callback import FitCallback
 from sklearn.exceptions import NotFittedError
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import sksparse_dnn
+from sksparse_dnn._core.compiling import entry_point
+from sksparse_dnn._core.equations.noise import shuffle
 
 #: Only a hang takes this many seconds.
 HANG = 180
@@ -72,7 +76,7 @@ def test_a_failed_fit_leaves_no_thread_and_restores_the_limits(cancer, two_threa
     assert threadpool_info() == limits
 
 
-class ThreadWatch(Callback):
+class ThreadWatch(FitCallback):
     def __init__(self):
         self.callers, self.alive = set(), set()
 
@@ -194,9 +198,10 @@ def test_ctrl_c_is_answered_within_an_epoch():
     # The epoch would take many times as long as a hang.
     script = """
 import signal, numpy
-from helpers import Callback, small
+from helpers import small
+from sklearn.callback import FitCallback
 
-class Alarm(Callback):
+class Alarm(FitCallback):
     def on_fit_task_begin(self, estimator, context):
         if context.task_name == "fine-tuning":
             signal.setitimer(signal.ITIMER_REAL, 0.5)
@@ -249,3 +254,29 @@ def test_several_processes_fill_one_empty_cache_at_once(tmp_path):
         at_once = list(pool.map(fit, range(2)))
     for printed in [*at_once, fit("from the cache")]:
         assert_fitted_alike(printed)
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+@pytest.mark.parametrize("kept", [0, 0.5])
+def test_a_damaged_cache_file_is_written_again(suffix, kept, tmp_path, monkeypatch):
+    def shuffled():
+        rows = np.arange(9)
+        entry_point(shuffle.__wrapped__)(rows, 0, 0)
+        return rows
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    expected, (path,) = shuffled(), tmp_path.rglob(f"*.{suffix}")
+    size = path.stat().st_size
+    path.write_bytes(path.read_bytes()[: int(kept * size)])
+    assert_array_equal(shuffled(), expected)
+    assert path.stat().st_size > 0.9 * size
+
+
+def test_a_full_disk_only_costs_the_cache(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(os, "replace", full)
+    entry_point(shuffle.__wrapped__)(rows := np.arange(9), 0, 0)
+    assert sorted(rows) == [*range(9)] != rows.tolist()

@@ -1,15 +1,20 @@
 """The estimators inside scikit-learn's meta-estimators, tools and callbacks."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from helpers import CLASSIFIERS, ESTIMATORS, small
 from sklearn.calibration import CalibratedClassifierCV
-from sklearn.callback import ProgressBar, ScoringMonitor
+from sklearn.callback import FitCallback, ProgressBar, ScoringMonitor
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import BaggingClassifier, StackingClassifier, VotingClassifier
 from sklearn.inspection import PartialDependenceDisplay, permutation_importance
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import get_scorer, log_loss
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.semi_supervised import SelfTrainingClassifier
@@ -64,15 +69,9 @@ def test_inspection_tools():
     assert curve[0] < 0.2 and curve[-1] > 0.8
 
 
-class StopAt:
+class StopAt(FitCallback):
     def __init__(self, stage, epoch):
         self.stage, self.epoch, self.open_tasks, self.snapshots = stage, epoch, 0, []
-
-    def setup(self, estimator, context):
-        pass
-
-    def teardown(self, estimator, context):
-        pass
 
     def on_fit_task_begin(self, estimator, context):
         self.open_tasks += 1
@@ -103,9 +102,9 @@ def test_stopping_at_once_still_reaches_the_share_of_zeros(wine):
 
 
 def test_scikit_learns_own_callbacks(wine, capsys):
-    monitor = ScoringMonitor(scoring="accuracy")
+    monitor = ScoringMonitor(scoring_train="accuracy")
     model = small(max_iter=4).set_callbacks(monitor).fit(*wine)
-    scores = [row["accuracy"] for row in monitor.get_logs().data]
+    scores = [row["accuracy"] for row in monitor.get_logs().train_scores]
     assert len(scores) == 5 and model.score(*wine) in scores
     search = SparsitySearchCV(small(), {"rho": [0.1, 0.2]}, cv=2)
     search.set_callbacks(ProgressBar()).fit(*wine)
@@ -121,3 +120,44 @@ def test_verbose_shows_each_stage(kind, stage, wine, capsys):
     small(kind, verbose=1).fit(*wine)
     shown = capsys.readouterr().out
     assert all(word in shown for word in (stage, "fine-tuning", "loss", "sparsity"))
+
+
+@pytest.mark.parametrize("is_routed", [False, True])
+def test_callbacks_get_the_weights(is_routed, wine):
+    (X, y), weights = wine, np.arange(178) % 3
+    with sklearn.config_context(enable_metadata_routing=is_routed):
+        scorer = get_scorer("neg_log_loss")
+        if is_routed:
+            scorer.set_score_request(sample_weight=True)
+        monitor = ScoringMonitor(scoring_train={"loss": scorer})
+        model = small(max_iter=2).set_callbacks(monitor).fit(X, y, weights)
+    expected = -log_loss(y, model.predict_proba(X), sample_weight=weights)
+    assert monitor.get_logs().train_scores[0]["loss"] == pytest.approx(expected)
+
+
+def test_callbacks_get_the_validation_rows(wine):
+    (X, y), monitor = wine, ScoringMonitor(scoring_val="accuracy")
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = small(max_iter=2).set_callbacks(monitor)
+        model.fit(X[::2], y[::2], X_val=X[1::2], y_val=y[1::2])
+    assert monitor.get_logs().val_scores[0]["accuracy"] == model.score(X[1::2], y[1::2])
+
+
+@pytest.mark.parametrize(
+    "module, name",
+    [
+        ("sklearn.callback", "CallbackSupportMixin"),
+        ("sklearn.callback", "with_callbacks"),
+        ("sklearn.utils._param_validation", "HasMethods"),
+    ],
+)
+def test_a_name_that_scikit_learn_drops_leaves_fits_and_searches_working(module, name):
+    script = f"""
+import sklearn.compose, sklearn.datasets, sklearn.frozen, sklearn.linear_model, {module}
+kept = vars({module}).pop("{name}")
+from sksparse_dnn import SparsitySearchCV, SRSDNNClassifier
+{module}.{name} = kept  # scikit-learn's own code still needs it
+search = SparsitySearchCV(SRSDNNClassifier(random_state=0), dict(tau_l1=[0]), cv=2)
+assert search.fit(*sklearn.datasets.load_wine(return_X_y=True)).best_score_ > 0.9
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

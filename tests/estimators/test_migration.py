@@ -76,8 +76,11 @@ def test_two_classes_have_two_outputs_and_the_mlps_loss():
     mlp = MLPClassifier(max_iter=1, warm_start=True, **SHARED).fit(X, Y > 0)
     *hidden, last = ours.fit(X, Y > 0).coefs_
     assert (last.shape[1], mlp.coefs_[-1].shape[1]) == (2, 1)
-    mlp.coefs_ = [*hidden, np.diff(last)]
-    mlp.intercepts_ = [*ours.intercepts_[:-1], np.diff(ours.intercepts_[-1])]
+    mlp.coefs_ = [*map(np.copy, hidden), np.diff(last)]
+    mlp.intercepts_ = [
+        *map(np.copy, ours.intercepts_[:-1]),
+        np.diff(ours.intercepts_[-1]),
+    ]
     assert ours.loss_curve_ == pytest.approx(mlp.fit(X, Y > 0).loss_curve_[-1:], 1e-4)
 
 

@@ -70,3 +70,15 @@ def test_the_validation_score_is_that_of_the_middle_level():
     best = model.validation_scores_[model.best_iter_ - 1]
     # Calibration moves the bias a little afterwards.
     assert best == pytest.approx(model.score(X_val, y_val), abs=0.03)
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "quantile"])
+@pytest.mark.parametrize("factor", [1e5, -1e12])
+def test_wild_targets_do_not_spoil_a_quantile(loss, factor):
+    X, y, mean, _ = widening(2000, 0)
+    wild = np.where(np.arange(2000) < 10, factor * y, y)
+    clean, spoiled = (
+        np.abs(SRSDNNRegressor(loss=loss, random_state=0).fit(X, own).predict(X) - y)
+        for own in (y, wild)
+    )
+    assert spoiled.mean() < 1.05 * clean.mean() < 1.1 * np.abs(mean - y).mean()

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from helpers import Snapshots, noisy_sum, score_on_rest, small
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.datasets import make_friedman1
 from sklearn.frozen import FrozenEstimator
 
 from sksparse_dnn import (
@@ -186,3 +187,22 @@ def test_categorical_features_must_agree_with_those_of_pretrained():
     assert score_on_rest(model([0]), X, y, 400) > 0.9
     with pytest.raises(ValueError, match="categorical"):
         model(None).fit(X, y)
+
+
+@pytest.mark.parametrize("n_rows", [1, 5, 20, 29])
+@pytest.mark.parametrize("early_stopping", ["auto", False])
+def test_a_warm_start_on_few_rows_keeps_what_was_learned(n_rows, early_stopping):
+    X, y = make_friedman1(4000, noise=1, random_state=1)
+    model = SRSDNNRegressor(warm_start=True, early_stopping=early_stopping)
+    before = 1 - score_on_rest(model.set_params(random_state=0), X[100:], y[100:], 2000)
+    for start in (0, 50):
+        model.fit(X[start : start + n_rows], y[start : start + n_rows])
+        assert 1 - model.score(X[2100:], y[2100:]) < 1.25 * before
+
+
+def test_a_warm_start_on_a_narrow_slice_takes_the_same_validation_rows():
+    X = np.random.default_rng(0).normal(size=(1500, 1)) + np.zeros(3)
+    given = {"X_val": X[:200], "y_val": X[:200, 0]}
+    model = small(SRSDNNRegressor, warm_start=True).fit(X[200:], X[200:, 0], **given)
+    latest = X[X[:, 0] > 1] / 50 + 1
+    assert model.fit(latest, latest[:, 0], **given).score(*given.values()) > 0.9

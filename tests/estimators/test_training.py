@@ -4,10 +4,11 @@ import pickle
 
 import numpy as np
 import pytest
+import sklearn
 from helpers import CLASSIFIERS, ESTIMATORS, output, small
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.datasets import make_classification
+from sklearn.datasets import make_classification, make_friedman1
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, KFold, PredefinedSplit
 from sklearn.pipeline import Pipeline
@@ -208,18 +209,57 @@ def test_unlabelled_rows_help(digits):
 
 
 @pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler()])
-@pytest.mark.parametrize("name", ["X_val", "X_unlabeled"])
 @pytest.mark.parametrize("data", ["wine", "cancer", "digits"])
-def test_rows_that_skipped_the_scaler_are_refused(scaler, name, data, request):
+def test_unlabelled_rows_that_skipped_the_scaler_are_refused(scaler, data, request):
     X, y = request.getfixturevalue(data)
-    labels = {"net__y_val": y[1::2]} if name == "X_val" else {}
     pipeline = Pipeline([("scale", clone(scaler)), ("net", small(max_iter=1))])
-    with pytest.raises(ValueError, match="transform_input"):
-        pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": X[1::2]})
-    scaled = pipeline[0].transform(X[1::2])
-    pipeline.fit(X[::2], y[::2], **labels, **{f"net__{name}": scaled})
+    with pytest.raises(ValueError, match=r"transform_input=\['X_val', 'X_unlabeled'"):
+        pipeline.fit(X[::2], y[::2], net__X_unlabeled=X[1::2])
+    pipeline.fit(X[::2], y[::2], net__X_unlabeled=pipeline[0].transform(X[1::2]))
     # Self-training is a stage of its own.
-    assert pipeline[1].n_iter_ == 1 + (name == "X_unlabeled")
+    assert pipeline[1].n_iter_ == 2
+
+
+def test_a_pipeline_scales_the_validation_rows(wine):
+    X, y = wine
+    with sklearn.config_context(enable_metadata_routing=True):
+        network = small(n_networks=1).set_fit_request(X_val=True, y_val=True)
+        pipeline = Pipeline([("scale", StandardScaler()), ("net", network)])
+        pipeline.fit(X[::2], y[::2], X_val=X[1::2], y_val=y[1::2])
+    kept = network.validation_scores_[network.best_iter_ - 1]
+    assert kept == pipeline.score(X[1::2], y[1::2]) > 0.9
+
+
+def test_validation_rows_are_scored_without_early_stopping(wine):
+    X, y = wine
+    plain, scored = (small(n_networks=1, early_stopping=False) for _ in range(2))
+    scored.fit(X[::2], y[::2], X_val=X[1::2], y_val=y[1::2])
+    assert_array_equal(output(scored, X), output(plain.fit(X[::2], y[::2]), X))
+    assert len(scored.validation_scores_) == scored.best_iter_ == plain.n_iter_
+    assert scored.validation_scores_[-1] == scored.score(X[1::2], y[1::2])
+
+
+@pytest.mark.parametrize("params", [{}, {"weight_sparsity": 0.5}], ids=str)
+def test_a_huge_max_iter_leaves_the_end_to_early_stopping(params):
+    X, y = make_friedman1(3000, noise=1, random_state=1)
+    usual, huge = (
+        SRSDNNRegressor(max_iter=n, random_state=0, **params).fit(X[:1000], y[:1000])
+        for n in ("auto", 100_000)
+    )
+    errors = [1 - model.score(X[1000:], y[1000:]) for model in (usual, huge)]
+    assert errors[1] < 1.25 * errors[0]
+    assert huge.n_iter_ < 500
+
+
+@pytest.mark.parametrize("name", ["coefs_", "intercepts_"])
+def test_an_edit_to_the_weights_is_refused(name, wine):
+    model = small(max_iter=1).fit(*wine)
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(model, name)[0][...] = 0
+    with pytest.raises(ValueError, match="read-only"):
+        getattr(model, name)[0] = 0
+    with pytest.raises(AttributeError):
+        setattr(model, name, [])
 
 
 @pytest.mark.parametrize("donor", [small(SparseRBMTransformer), small()])

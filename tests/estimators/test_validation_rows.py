@@ -9,7 +9,7 @@ from helpers import noisy_sum, small
 from scipy import sparse
 from scipy.special import expit
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
-from sklearn.model_selection import PredefinedSplit
+from sklearn.model_selection import KFold, PredefinedSplit
 
 from sksparse_dnn import SRSDNNClassifier, SRSDNNRegressor
 
@@ -158,3 +158,36 @@ def test_a_category_that_names_its_row_does_not_leak_held_out_targets():
     X["x"] = rng.normal(size=1200)
     model = SRSDNNRegressor(random_state=0).fit(X, rng.normal(size=1200))
     assert max(model.validation_scores_) < 0.05
+
+
+@pytest.mark.parametrize("unit", [1, 1e-4])
+@pytest.mark.parametrize("shape", [(4, 3, 5), (12,), (2, 2)], ids=str)
+def test_merged_rows_keep_the_class_shares_of_their_cells(shape, unit):
+    rng = np.random.default_rng(0)
+    cells = pd.DataFrame(np.ndindex(shape)).astype("category")
+    trials = rng.integers(200, 1000, len(cells))
+    hits = rng.binomial(trials, expit(rng.normal(size=shape[0])[cells[0]]))
+    X, y = pd.concat([cells, cells]), np.repeat([1, 0], len(cells))
+    model = SRSDNNClassifier(early_stopping=True, random_state=0)
+    model.fit(X, y, unit * np.r_[hits, trials - hits])
+    assert np.abs(model.predict_proba(cells)[:, 1] - hits / trials).mean() < 0.03
+
+
+def test_weights_on_rows_that_are_not_merged_leak_no_label():
+    rng = np.random.default_rng(0)
+    X = np.repeat(rng.normal(size=(300, 10)), 3, axis=0)
+    model = SRSDNNClassifier(random_state=0)
+    model.fit(X, rng.integers(2, size=900), rng.exponential(size=900))
+    assert max(model.validation_scores_) < 0.6
+
+
+@pytest.mark.parametrize("given", ["share", "splitter", "rows"])
+def test_columns_are_chosen_without_the_validation_rows(given):
+    scores = []
+    for rng in map(np.random.default_rng, range(5)):
+        X, y = rng.normal(size=(140, 1000)), rng.integers(2, size=140)
+        model = SRSDNNClassifier(max_features=10, random_state=0)
+        model.set_params(validation=KFold(5) if given == "splitter" else 0.1)
+        rows = {"X_val": X[100:], "y_val": y[100:]} if given == "rows" else {}
+        scores.append(kept_score(model.fit(X[:100], y[:100], **rows)))
+    assert np.mean(scores) < 0.62

@@ -17,7 +17,7 @@ from sksparse_dnn import export
 @pytest.fixture(scope="session")
 def run():
     """Return a function that gives a graph's outputs for each of some inputs."""
-    command = [sys.executable, Path(__file__).with_name("runtime.py")]
+    command = [sys.executable, "-W", "ignore", Path(__file__).with_name("runtime.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, **pipes) as process:
 

@@ -10,7 +10,7 @@ from skl2onnx.common.data_types import FloatTensorType
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import Ridge
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNRegressor, export
@@ -108,3 +108,25 @@ def test_inputs_that_cannot_work_are_refused():
             skl2onnx.convert_sklearn(model, initial_types=types, target_opset=opset)
     with pytest.raises(ValueError, match="order"):
         skl2onnx.to_onnx(model, TABLE[["z", "x", "city"]])
+
+
+@pytest.mark.parametrize("width", [1, 8])
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda net: make_pipeline(net, Ridge()),
+        lambda net: make_union(net, StandardScaler()),
+        lambda net: make_pipeline(make_union(make_pipeline(net)), Ridge()),
+        lambda net: make_column_transformer((net, [0, 1])),
+    ],
+)
+def test_a_network_that_transforms_is_never_converted_to_its_predictions(wrap, width):
+    model = wrap(small(SRSDNNRegressor, hidden_layer_sizes=(width,), activation="tanh"))
+    with pytest.raises(ValueError, match="rather than to its transform"):
+        skl2onnx.to_onnx(model.fit(X, Y), X[:1])
+
+
+def test_the_rbm_can_be_in_a_union(run):
+    union = make_union(small(SparseRBMTransformer), StandardScaler()).fit(X)
+    ((found,),) = run(skl2onnx.to_onnx(union, X[:1]), {"X": X})
+    assert_close(found, union.transform(X))

@@ -1,6 +1,4 @@
 import pickle
-import subprocess
-import sys
 import warnings
 from functools import partial
 from importlib import import_module
@@ -10,7 +8,7 @@ import numpy as np
 import pytest
 import sklearn
 from helpers import ESTIMATORS, small
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal, assert_equal
 from sklearn.base import clone
 from sklearn.callback import ProgressBar, ScoringMonitor
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
@@ -59,9 +57,12 @@ def compare(estimator, grid, X, y, fit=None, **options):
         assert key in ours.cv_results_
         if "test_" in key or "train_" in key:
             assert_array_equal(ours.cv_results_[key], expected, err_msg=key)
+        elif key.startswith("param_"):
+            assert ours.cv_results_[key].dtype == expected.dtype
+            assert repr(ours.cv_results_[key].tolist()) == repr(expected.tolist())
     assert ours.cv_results_["params"] == theirs.cv_results_["params"]
     for name in ("best_index_", "best_score_", "best_params_", "multimetric_"):
-        assert getattr(ours, name, None) == getattr(theirs, name, None)
+        assert_equal(getattr(ours, name, None), getattr(theirs, name, None))
     return ours
 
 
@@ -332,13 +333,13 @@ def test_steps_that_work_in_place(wine):
 @pytest.fixture
 def scalings(monkeypatch):
     """The sample weights of each fit of a StandardScaler."""
-    calls, partial_fit = [], StandardScaler.partial_fit
+    calls, fit = [], StandardScaler.fit
 
     def spy(self, X, y=None, sample_weight=None):
         calls.append(sample_weight)
-        return partial_fit(self, X, y, sample_weight)
+        return fit(self, X, y, sample_weight)
 
-    monkeypatch.setattr(StandardScaler, "partial_fit", spy)
+    monkeypatch.setattr(StandardScaler, "fit", spy)
     return calls
 
 
@@ -438,7 +439,11 @@ def test_threads_keep_the_scores_the_configuration_and_the_filters(wine, pools):
         ([FunctionTransformer(lambda X: X), small()], None, False),
         ([small(Subclass)], None, False),
         ([small(verbose=1)], None, False),
-        ([small().set_callbacks(ScoringMonitor(scoring="accuracy"))], None, False),
+        (
+            [small().set_callbacks(ScoringMonitor(scoring_train="accuracy"))],
+            None,
+            False,
+        ),
         ([small()], lambda model, X, y: 0.0, False),
     ],
 )
@@ -523,10 +528,36 @@ def test_a_search_saved_in_format_1_loads(wine):
     assert search.refit is RULE and RULE(search.cv_results_) == search.best_index_
 
 
-def test_models_load_without_the_search():
-    script = "import sys, sksparse_dnn; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert not {"sksparse_dnn._search", "sksparse_dnn._sklearn.search"} & {*loaded}
+def broken(model, X, y):
+    raise ZeroDivisionError
+
+
+@pytest.mark.filterwarnings("ignore:One or more of the test scores")
+@pytest.mark.parametrize("scoring", [broken, {"a": "accuracy", "b": broken}])
+def test_a_scorer_that_fails_gives_the_error_score(scoring, wine):
+    with pytest.warns(UserWarning, match="Scoring failed"):
+        compare(small(), {}, *wine, scoring=scoring, refit=False)
+
+
+def test_a_scorer_without_weights_is_named(wine):
+    fit = {"sample_weight": np.arange(178) % 3}
+    with pytest.warns(UserWarning, match="does not support sample_weight"):
+        compare(small(), {}, *wine, fit, scoring=lambda model, X, y: model.score(X, y))
+
+
+@pytest.mark.parametrize(
+    "options, message",
+    [
+        ({"scoring": ["accuracy"]}, "refit must be set"),
+        ({"scoring": lambda *_: {"a": 1}}, "refit must be set"),
+        ({"scoring": lambda *_: [1]}, "must return a number"),
+        ({"param_grid": {"rho": [-1]}}, "All the 2 fits failed"),
+        ({"error_score": "typo"}, "error_score"),
+    ],
+)
+def test_a_search_that_cannot_choose_says_why(options, message, wine):
+    with pytest.raises(ValueError, match=message):
+        SparsitySearchCV(small(), {}, cv=CV).set_params(**options).fit(*wine)
 
 
 def test_a_failure_with_several_metrics(wine):

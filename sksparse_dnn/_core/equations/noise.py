@@ -6,7 +6,7 @@ forward pass's dropout again.
 """
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from ..arrays import ONE, ZERO, Array, Real
 from ..compiling import entry_point, inlined
 
 #: A 64-bit integer that stands for a stream of random numbers.
-Key: TypeAlias = Any
+type Key = Any
 
 
 def make_key(*seeds: int) -> int:

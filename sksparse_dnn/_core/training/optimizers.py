@@ -10,7 +10,7 @@ from ..arrays import ZERO, Array, Real
 from ..compiling import inlined, kernel
 from ..equations.input_layer import SCALE_SPEED
 from ..equations.penalties import soft_threshold
-from .schedules import CONSTANT, rate_factor
+from .schedules import CONSTANT, WARM_UP, rate_factor
 from .state import STEP, State
 
 BETA_2, EPSILON = 0.99, 1e-8
@@ -31,6 +31,8 @@ class Optimizer(NamedTuple):
     decay: float = 0.0
     #: The coefficient of the hidden weights' L1 norm.
     l1: float = 0.0
+    #: The share of the steps over which a cosine schedule rises.
+    warm_up: float = WARM_UP
 
 
 class _Step(NamedTuple):
@@ -91,7 +93,9 @@ def take_step(
     """Update the parameters. Of the ``lookups`` (rows, width), only those given."""
     state.clock[STEP] += 1
     count, is_adam, momentum = state.clock[STEP], optimizer.is_adam, optimizer.momentum
-    rate = optimizer.learning_rate * rate_factor(optimizer.schedule, progress, count)
+    rate = optimizer.learning_rate * rate_factor(
+        optimizer.schedule, optimizer.warm_up, progress, count
+    )
     size, epsilon, threshold = rate, 0.0, optimizer.l1 * rate / (1 - momentum)
     if is_adam:
         # The moments are decayed sums. These factors make them unbiased means.

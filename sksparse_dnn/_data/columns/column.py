@@ -41,7 +41,7 @@ class Distinct(NamedTuple):
     counts: Array
 
     @classmethod
-    def of(cls, values: list[Any], positions: Array, rows: Array | None) -> "Distinct":
+    def of(cls, values: list[Any], positions: Array, rows: Array | None) -> Distinct:
         """Count the values in some rows, and turn the missing ones into gaps."""
         kept = [i for i, v in enumerate(values) if type(v) is str or not is_missing(v)]
         if len(kept) < len(values):
@@ -79,7 +79,7 @@ class Column:
         return nw.from_native(X, eager_only=True) if is_wrapped else X
 
     @classmethod
-    def take(cls, source: Any, position: int, rows: Array | None) -> "Column":
+    def take(cls, source: Any, position: int, rows: Array | None) -> Column:
         """Return a column of a ``source``."""
         if isinstance(source, np.ndarray | nw.DataFrame):
             return cls(source[:, position], rows)

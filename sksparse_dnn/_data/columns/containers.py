@@ -88,6 +88,14 @@ def parts(container: Any) -> Iterator[Any]:
         yield rows[start : start + step]
 
 
+def take_rows(data: Any, rows: Any) -> Any:
+    """Return some rows of a frame, a series, a matrix or a list, in the same form."""
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows]
+    is_taken = hasattr(data, "take") and not isinstance(data, np.ndarray)
+    return data.take(rows) if is_taken else data[rows]
+
+
 def native_dtypes(frame: Any) -> list[Any]:
     """Return each column's dtype: pandas' own, and narwhals' for other libraries."""
     # narwhals knows neither pandas' sparse dtypes nor its periods.

@@ -151,6 +151,6 @@ def _pandas_series(values: Array, name: str, arguments: list[Any]) -> Any:
         name = "boolean"
     try:
         return series.astype(name)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         # NumPy's integers have no gaps, and pandas can't parse every dtype's name.
         return series.infer_objects()

@@ -59,7 +59,7 @@ class Header:
         labels = self.labels if self.names is None else self.names
         return column if labels is None else labels.item(column)
 
-    def check(self, given: "Header", owner: str) -> None:
+    def check(self, given: Header, owner: str) -> None:
         """Raise or warn, in scikit-learn's words, if other columns are given."""
         if self.names is not None and given.names is not None:
             if not np.array_equal(self.names, given.names):

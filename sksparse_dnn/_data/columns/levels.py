@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field, replace
+from copy import replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from hashlib import blake2b
@@ -68,7 +69,7 @@ class Levels:
     digests: tuple[int, ...] = ()
 
     @classmethod
-    def learn(cls, distinct: Distinct) -> "Levels":
+    def learn(cls, distinct: Distinct) -> Levels:
         """Return the levels of a column, most frequent first."""
         floats = [v for v in distinct.seen() if isinstance(v, float | np.floating)]
         fractions = [float(value) for value in floats if not value.is_integer()]
@@ -91,7 +92,7 @@ class Levels:
         """Return the level of each code, and None where there is none."""
         return np.array([*self.values, None, None], dtype=object)[codes]
 
-    def grown(self, distinct: Distinct, is_float32: bool = False) -> "Levels":
+    def grown(self, distinct: Distinct, is_float32: bool = False) -> Levels:
         """Return the levels with more rows counted, and their new values appended."""
         counts, new = self.counts.copy(), Counter[Any]()
         for value, n in zip(distinct.values, distinct.counts.tolist(), strict=True):
@@ -161,7 +162,7 @@ class Levels:
         }
 
     @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> "Levels":
+    def from_saved(cls, saved: dict[str, Any]) -> Levels:
         """Return the levels that ``to_saved`` described."""
         values, counts = list(saved["values"]), np.array(saved["counts"], np.int64)
         if counts.shape != (len(values),) or len(set(values)) < len(values):

@@ -1,6 +1,7 @@
 """Readers of numbers, categories and numbers held as text."""
 
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from typing import Any, ClassVar, Self
 
@@ -12,7 +13,7 @@ from .containers import Array
 from .levels import MISSING, OTHER, Levels
 
 #: What a reader makes of its column: numbers, and the codes of its categories.
-Fields = tuple[list[Array], list[Array]]
+type Fields = tuple[list[Array], list[Array]]
 #: Fewer rows than this may all hold new values by chance.
 _MANY_ROWS = 30
 
@@ -198,7 +199,7 @@ def _split_markers(column: Column) -> tuple[Array, Distinct]:
     for value, n in zip(distinct.values, distinct.counts.tolist(), strict=True):
         try:
             number = _number(value)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             if n:
                 raise
             number = np.nan

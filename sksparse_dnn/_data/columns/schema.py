@@ -2,8 +2,8 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from typing import Any, TypeVar
+from copy import replace
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -29,7 +29,6 @@ from .time_reader import TimeReader
 
 _READERS = {kind.tag: kind for kind in (CategoryReader, NumberTextReader, TimeReader)}
 _NUMBER_READER = NumberReader()
-_Result = TypeVar("_Result")
 
 
 class Schema:
@@ -99,7 +98,7 @@ class Schema:
         *,
         numbers_only: bool,
         is_stream: bool = False,
-    ) -> tuple["Schema", Table]:
+    ) -> tuple[Schema, Table]:
         """Learn how to read X from some of its rows, and read all of them.
 
         With ``is_stream``, dates keep the fields that are constant so far.
@@ -164,7 +163,8 @@ class Schema:
                 raise
             raise ValueError(
                 f"{name} must have the columns of X. In a Pipeline, earlier steps "
-                f"don't transform it unless it is named in transform_input. {error}"
+                "transform it only with metadata routing and transform_input=['X_val', "
+                f"'X_unlabeled']. {error}"
             ) from error
         return container
 
@@ -194,7 +194,7 @@ class Schema:
             )
         return table
 
-    def grown(self, container: Any, rows: Array | None) -> tuple["Schema", Table]:
+    def grown(self, container: Any, rows: Array | None) -> tuple[Schema, Table]:
         """Count some rows' categories, append the new ones, and read all rows."""
         readers = dict(self.readers)
 
@@ -298,7 +298,7 @@ class Schema:
         }
 
     @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> "Schema":
+    def from_saved(cls, saved: dict[str, Any]) -> Schema:
         """Return the schema that ``to_saved`` described."""
         header, frame = Header.from_saved(saved["header"]), saved["frame"]
         readers: dict[int, Reader] = {}
@@ -319,7 +319,7 @@ class Schema:
         column_labels: Any,
         categorical: Any,
         categories: Any,
-    ) -> "Schema":
+    ) -> Schema:
         """Return the schema of a model saved in format 1."""
         labels = column_labels if len(column_labels) else None
         header = {"n_columns": n_columns, "names": feature_names, "labels": labels}
@@ -359,9 +359,9 @@ def _checked(X: Any, is_all_numbers: bool) -> Any:
     return X
 
 
-def _for_each(
-    columns: Iterable[int], action: Callable[[int], _Result], header: Header
-) -> dict[int, _Result]:
+def _for_each[Result](
+    columns: Iterable[int], action: Callable[[int], Result], header: Header
+) -> dict[int, Result]:
     """Apply an action to columns, and raise one error that names all that fail."""
     results, errors = {}, {}
     for column in sorted(columns):

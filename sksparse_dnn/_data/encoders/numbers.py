@@ -1,8 +1,9 @@
 """The encoder of numbers: each is scaled, and may also be binned and flagged."""
 
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -138,14 +139,14 @@ class NumberEncoder:
         values[:, self.fields] = scaling.offset + distances
         return values
 
-    def grown(self, seen: Summary, is_read: Array, *, with_bins: bool) -> Self:
+    def grown(self, seen: Summary, is_read: Array, *, with_bins: bool) -> NumberEncoder:
         """Return the encoder after more rows: ranges, fields and flags only grow.
 
         Values inside the old ranges keep their inputs. Only a field that ``is_read``
         marks can be added.
         """
         summary, scaling = self.summary.merged(seen), self.scaling
-        is_same = all(map(np.array_equal, summary[:2], self.summary[:2]))
+        is_same = all(map(np.array_equal, summary[:2], self.summary[:2], strict=False))
         flagged = np.union1d(self.flagged, np.flatnonzero(seen.n_missing[self.fields]))
         if scaling is None or (is_same and len(flagged) == len(self.flagged)):
             return replace(self, summary=summary)

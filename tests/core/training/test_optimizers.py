@@ -107,12 +107,14 @@ def test_soft_threshold_leaves_exact_zeros():
 
 
 def test_schedules():
-    cosine = [rate_factor(schedules.COSINE, p, 1) for p in (0, 0.05, 0.1, 0.55, 1)]
+    cosine = [rate_factor(schedules.COSINE, 0.1, p, 1) for p in (0, 0.05, 0.1, 0.55, 1)]
     assert_allclose(cosine, [0, 0.5, 1, 0.5, 0], atol=1e-12)
-    assert rate_factor(schedules.CONSTANT, 0.9, 5) == 1
-    first, peak, late = (rate_factor(schedules.STREAM, 0.5, n) for n in (1, 30, 10_000))
+    assert rate_factor(schedules.CONSTANT, 0.1, 0.9, 5) == 1
+    first, peak, late = (
+        rate_factor(schedules.STREAM, 0.1, 0.5, n) for n in (1, 30, 10_000)
+    )
     assert first < 0.1 < 0.9 < peak and 0 < late < 0.2
-    assert rate_factor(schedules.SETTLED_STREAM, 0.5, 30) < 0.2
+    assert rate_factor(schedules.SETTLED_STREAM, 0.1, 0.5, 30) < 0.2
 
 
 def test_the_average_blends_when_due_and_keeps_zeros_and_nans():
