@@ -152,9 +152,11 @@ def _n_epochs(n_rows: int) -> float:
 def max_iter(params: Params, shape: Shape) -> int:
     # Under dropout, labelled images reward longer training.
     factor = 2.0 if shape.is_image_set and not shape.n_unlabeled else 1
+    if params["early_stopping"] is False:
+        factor *= shape.share_present**0.5
     # Merged rows have less noise, so a closer fit pays.
     factor *= min(shape.samples_per_row**0.5, 8)
-    return round(factor * _slowness(params) * _n_epochs(shape.n_rows))
+    return max(round(factor * _slowness(params) * _n_epochs(shape.n_rows)), 1)
 
 
 def early_stopping(params: Params, shape: Shape) -> bool:

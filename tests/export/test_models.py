@@ -96,6 +96,7 @@ def test_each_link_and_layout(check, kind, params, y):
 
 
 def test_any_number_of_rows_gives_the_same_rows(check, run):
+    pytest.importorskip("onnxruntime", reason="The reference evaluator needs a row.")
     model = small(SRSDNNRegressor).fit(X, Y)
     graph = check(model, X, *(X[:n] for n in (1, 2, 63, 64, 65, 129)))
     with pytest.raises(AssertionError, match="ONNXRuntimeError"):

@@ -50,6 +50,7 @@ def test_a_pipeline_that_ends_in_each_estimator(run, kind, dtype, opset):
 
 @pytest.mark.parametrize("y", [LABELS, Y > 0, 10 * (Y > 0)])
 def test_probabilities_come_by_class_by_default(run, y):
+    pytest.importorskip("onnxruntime", reason="The reference evaluator has no ZipMap.")
     rows = X.astype("f4")
     pipeline = make_pipeline(StandardScaler(), small()).fit(rows, y)
     ((labels, by_class),) = run(skl2onnx.to_onnx(pipeline, rows[:1]), {"X": rows})

@@ -145,7 +145,7 @@ def test_pipeline_with_steps_before_and_after(wine, n_jobs):
     grid = {
         "scale": [StandardScaler(), "passthrough"],
         "rbm__lambda_kl": [0, 1],
-        "last__C": [0.1, 1],
+        "last__alpha": [0.1, 1e-3],
     }
     weights = {"rbm__sample_weight": np.arange(178) % 3}
     search = compare(pipeline, grid, *wine, weights, n_jobs=n_jobs)
