@@ -181,6 +181,58 @@ def many_categories():
     return frame_data(X, x, dict.fromkeys(codes, -1))
 
 
+def coded_gaps():
+    """A code for missing values in one column, beside real gaps, and a long tail."""
+    a, b, c = normal(40, 3, 400)
+    X = np.c_[a + 15, np.exp(2 * b).round(4), c]
+    X[::8, 0], X[3::10, 0], X[5::9, 2] = -9999, np.nan, 99_999
+    return array_data(X, a + b / 2 + c / 2)
+
+
+def pairs():
+    """Three columns of many categories, of which two matter together."""
+    a, b, c = integers(41, 15, 3, 900)
+    X = pd.DataFrame({"x": normal(42, 900), "a": a, "b": b, "c": c})
+    X = X.assign(
+        a=X.a.map("a{}".format).mask(X.index % 17 == 0), b=X.b.map("b{}".format)
+    )
+    X.loc[7, "b"] = "once"
+    signal = X.x.to_numpy() / 2 + (a + b) % 2 + c / 10 - 1.2
+    return frame_data(
+        X.astype({"c": "category"}), signal, {"a": "z", "b": "z", "c": 99}
+    )
+
+
+def written():
+    """Dates with a day category, in a zone and as text, and amounts with markers."""
+    days, hours = integers(43, 40, 2, 400)
+    price = (100 * uniform(44, 400)).round(2)
+    moments = pd.Timestamp("2021-03-05") + pd.to_timedelta(24 * days + hours % 24, "h")
+    X = pd.DataFrame(
+        {
+            "when": moments.tz_localize("UTC").tz_convert("Europe/Paris"),
+            "price": np.where(np.arange(400) % 9, [f"${p}" for p in price], "n/a"),
+            "born": (moments - pd.to_timedelta(77 * hours, "D")).strftime("%d/%m/%Y"),
+            "wait": pd.to_timedelta(hours, "min"),
+            "share": [f"{p}%" for p in price[::-1]],
+            "shop": [f"s{n}" for n in hours % 14],
+            "id": [f"row {n}" for n in range(400)],
+        }
+    )
+    X.loc[2::15, "price"], X.loc[4::19, "when"] = " ", None
+    rows = X[:N_RECORDED_ROWS]
+    queries = {
+        "in range": rows,
+        "later": rows.assign(
+            when=rows.when + pd.Timedelta(days=30), wait=9 * rows.wait
+        ),
+        "far": rows.assign(when=rows.when - pd.Timedelta(days=9000), price="$1e6"),
+        "other words": rows.assign(price="refused", born="unknown", share="?"),
+        "gaps": rows.mask(np.isnan(with_gaps(np.zeros(rows.shape)))),
+    }
+    return Data(X, days % 3 - 1 + price / 50 - 1, queries)
+
+
 def two_classes(signal):
     return signal > 0
 
@@ -282,6 +334,14 @@ CASES = {
         rbm(preprocessing=None, solver="sgd"), partial(bits, allows_gaps=False)
     ),
     "rbm_stream": Case(rbm(), late_column, is_stream=True),
+    "coded_gaps": Case(regressor(), coded_gaps, amounts),
+    "pairs": Case(classifier(), pairs, three_classes),
+    "pairs_concatenated": Case(semi_regressor(), pairs, amounts),
+    "written": Case(regressor(), written, amounts),
+    "quantiles": Case(regressor(loss="quantile", quantile=[0.9, 0.5]), pairs, amounts),
+    "few_columns": Case(classifier(max_features=2), written),
+    "rbm_written": Case(rbm(), written),
+    "rbm_coded_gaps": Case(rbm(), coded_gaps),
     "search": Case(
         SparsitySearchCV(classifier(), {"tau_l1": [0.0, 0.01]}, cv=2), numbers
     ),
@@ -300,7 +360,9 @@ def outputs(model, queries):
         hidden = np.r_[uniform(30, 12, model.n_components), np.eye(model.n_components)]
         rows = np.asarray(model.inverse_transform(np.r_[hidden, 50 * hidden - 25]))
         for index, column in enumerate(rows.T):
-            recorded[f"inverse_transform: column {index}"] = np.array(column.tolist())
+            values = np.array(column.tolist())
+            if values.dtype != object:
+                recorded[f"inverse_transform: column {index}"] = values
     return recorded
 
 
