@@ -1,1 +1,0 @@
-"""From the arguments of ``fit`` and ``predict`` to encoded rows and targets."""
