@@ -61,7 +61,7 @@ class Distinct(NamedTuple):
         return np.array([*results, gap], dtype)[self.positions]
 
 
-class Column:
+class Cells:
     """One column of X. Only the training ``rows`` are learned from or raise errors.
 
     An error's message is worded to follow the column's name, which the caller adds.
@@ -79,7 +79,7 @@ class Column:
         return nw.from_native(X, eager_only=True) if is_wrapped else X
 
     @classmethod
-    def take(cls, source: Any, position: int, rows: Array | None) -> Column:
+    def take(cls, source: Any, position: int, rows: Array | None) -> Cells:
         """Return a column of a ``source``."""
         if isinstance(source, np.ndarray | nw.DataFrame):
             return cls(source[:, position], rows)

@@ -1,4 +1,4 @@
-"""Rows that have been read through a schema."""
+"""Rows that have been read through a table."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +9,7 @@ from .containers import Array
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class Fields:
     """The number fields and the category fields of some rows."""
 
     #: Dense or CSR. It may be the user's own, so it is never written to.

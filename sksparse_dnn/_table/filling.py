@@ -10,18 +10,18 @@ from scipy import sparse
 from .containers import Array, as_container, is_frame
 from .frame_types import FrameTypes
 from .levels import MISSING
-from .schema import Schema
+from .table import Table
 
 
-def missing_cells(schema: Schema, X: Any) -> Array:
+def missing_cells(table: Table, X: Any) -> Array:
     """Return a mask of the missing cells, in the columns that yield a field."""
-    table, origins = schema.read(X), (schema.number_origins, schema.category_origins)
-    numbers = table.numbers(slice(None))
+    fields, origins = table.read(X), (table.number_origins, table.category_origins)
+    numbers = fields.numbers(slice(None))
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
     is_missing = np.zeros(X.shape, bool)
     is_missing[:, np.concatenate(origins)] = True
     for columns, gaps in zip(
-        origins, (np.isnan(numbers), table.codes == MISSING), strict=True
+        origins, (np.isnan(numbers), fields.codes == MISSING), strict=True
     ):
         for field, column in enumerate(columns):
             is_missing[:, column] &= gaps[:, field]
@@ -80,4 +80,4 @@ def _like(new: Any, frame: Any) -> Any:
     """Give an Arrow table the exact type of another, which narwhals doesn't tell."""
     if not frame.implementation.is_pyarrow():
         return new
-    return nw.from_native(new.to_native().cast(frame.to_native().schema))
+    return nw.from_native(new.to_native().cast(frame.to_native().table))

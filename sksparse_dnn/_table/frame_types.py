@@ -8,7 +8,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from .column import is_missing
+from .cells import is_missing
 from .containers import Array, native_dtypes, number_type
 from .levels import plain_value
 

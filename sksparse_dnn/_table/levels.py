@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .column import Distinct
+from .cells import Distinct
 from .containers import Array
 
 #: The codes of an unknown value and of a missing value.
@@ -78,6 +78,13 @@ class Levels:
         )
         return replace(cls(is_single=is_single).grown(distinct), digests=())
 
+    n_missing: int = 0
+
+    @property
+    def n_other(self) -> int:
+        """The rows whose value is no level."""
+        return self.n_rows - int(self.counts.sum())
+
     @property
     def is_identifier(self) -> bool:
         """Whether most rows held a value that was seen only once."""
@@ -109,8 +116,13 @@ class Levels:
                 del digests[digest]
                 new[value] += 1
         every_count = np.append(counts, np.fromiter(new.values(), np.int64))
-        counted = replace(self, counts=every_count, n_rows=self.n_rows + n_batch)
-        least = 2 if counted.is_identifier else 1
+        counted = replace(
+            self,
+            counts=every_count,
+            n_rows=self.n_rows + n_batch,
+            n_missing=self.n_missing + int((distinct.positions < 0).sum()),
+        )
+        least = 2
         kept = [value for value, n in new.items() if n >= least]
         digests |= dict.fromkeys(sorted(d for d, value in hashed if new[value] < least))
         # Ties go by value, so that the order of the rows doesn't matter.

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .column import Column, Distinct
+from .cells import Cells, Distinct
+from .columns import choose_reader
+from .columns.base import CategoryReader, NumberReader, NumberTextReader, Read, Reader
+from .columns.date import TimeReader
 from .containers import (
     Array,
     as_container,
@@ -19,19 +22,15 @@ from .containers import (
     objects_as_floats,
     parts,
 )
+from .fields import Fields
 from .frame_types import FrameTypes
-from .guess import choose_reader
 from .header import Header
-from .levels import Levels
-from .readers import CategoryReader, Fields, NumberReader, NumberTextReader, Reader
-from .table import Table
-from .time_reader import TimeReader
 
 _READERS = {kind.tag: kind for kind in (CategoryReader, NumberTextReader, TimeReader)}
 _NUMBER_READER = NumberReader()
 
 
-class Schema:
+class Table:
     """The number fields and category fields that the columns of X turn into.
 
     A column of plain numbers has no reader of its own, so that wide data costs no
@@ -42,7 +41,7 @@ class Schema:
     n_columns : int
     feature_names : object ndarray or None
     number_origins, category_origins : int ndarray
-        The column that each field comes from. Fields that are a whole column come
+        The column that each field comes from. Read that are a whole column come
         first, in the order of X.
     number_suffixes, category_suffixes : dict of int to str
         What a field adds to its column's name, if anything.
@@ -67,12 +66,7 @@ class Schema:
 
         numbers = {c: r.number_suffixes for c, r in self.readers.items()}
         categories = {c: r.category_suffixes for c, r in self.readers.items()}
-        # Text that holds only numbers takes the place that those numbers would.
-        is_number, is_category = self._is_plain.copy(), np.zeros_like(self._is_plain)
-        for column, reader in readers.items():
-            is_text = isinstance(reader, NumberTextReader)
-            is_number[column] = is_text and not reader.levels
-            is_category[column] = isinstance(reader, CategoryReader)
+        is_number, is_category = self._is_plain, np.zeros_like(self._is_plain)
         self.number_origins, self.number_fields, self.number_suffixes = _lay_out(
             is_number, numbers
         )
@@ -86,8 +80,24 @@ class Schema:
             for column, fields in self.category_fields.items()
             for field, levels in zip(fields, readers[column].levels, strict=True)
         }
-        self.levels = [levels_of[field].values for field in sorted(levels_of)]
-        self.counts = [levels_of[field].counts for field in sorted(levels_of)]
+        self.levels = [levels_of[field] for field in sorted(levels_of)]
+        self.columns = list(self.readers.values())
+        suffixes = [self.category_suffixes.get(f, "") for f in range(len(self.levels))]
+        self.is_column_level = np.array([not each for each in suffixes], bool)
+        self.is_optional = np.array([each == " (marker)" for each in suffixes], bool)
+        origins = np.append(self.number_origins, self.category_origins)
+        self.field_shares = sparse.eye_array(self.n_columns, format="csr")[origins]
+
+    def field_names(self, names: Any) -> list[str]:
+        """Return the names of the number fields, and then of the category fields."""
+        return [
+            f"{names[column]}{suffixes.get(field, '')}"
+            for origins, suffixes in (
+                (self.number_origins, self.number_suffixes),
+                (self.category_origins, self.category_suffixes),
+            )
+            for field, column in enumerate(origins)
+        ]
 
     @classmethod
     def learn(
@@ -98,7 +108,7 @@ class Schema:
         *,
         numbers_only: bool,
         is_stream: bool = False,
-    ) -> tuple[Schema, Table]:
+    ) -> tuple[Table, Fields]:
         """Learn how to read X from some of its rows, and read all of them.
 
         With ``is_stream``, dates keep the fields that are constant so far.
@@ -110,10 +120,10 @@ class Schema:
         requested = set(header.positions(categorical_features))
         X = _checked(X, is_all_numbers=not requested)
         others = np.flatnonzero(number_types(X) == "O").tolist()
-        source, readers = Column.source(X), {}
+        source, readers = Cells.source(X), {}
 
-        def learn_column(position: int) -> Fields:
-            column = Column.take(source, position, rows)
+        def learn_column(position: int) -> Read:
+            column = Cells.take(source, position, rows)
             reader: Reader | None = None
             if position in requested:
                 reader = CategoryReader.learn(column)
@@ -172,14 +182,14 @@ class Schema:
         """Yield slices of rows, each small enough to read at once."""
         return parts(container)
 
-    def read(self, container: Any, *, warn_unseen: bool = False) -> Table:
+    def read(self, container: Any, *, warn_unseen: bool = False) -> Fields:
         """Read a container that has passed ``check``."""
         if not self.readers and is_real_matrix(container):
             codes = np.empty((container.shape[0], 0), np.int32)
-            return Table(_checked(container, is_all_numbers=True), codes)
+            return Fields(_checked(container, is_all_numbers=True), codes)
         unseen = []
 
-        def read_column(position: int, reader: Reader, column: Column) -> Fields:
+        def read_column(position: int, reader: Reader, column: Cells) -> Read:
             fields = _read_column(reader, column)
             if warn_unseen and reader.is_mostly_unseen(column, fields):
                 unseen.append(self._header.label(position))
@@ -194,11 +204,13 @@ class Schema:
             )
         return table
 
-    def grown(self, container: Any, rows: Array | None) -> tuple[Schema, Table]:
+    def grown(
+        self, container: Any, rows: Array | None, is_stream: bool
+    ) -> tuple[Table, Fields]:
         """Count some rows' categories, append the new ones, and read all rows."""
         readers = dict(self.readers)
 
-        def grow(position: int, reader: Reader, column: Column) -> Fields:
+        def grow(position: int, reader: Reader, column: Cells) -> Read:
             numbers, categories = reader.read(column)
             if reader.levels:
                 levels = tuple(
@@ -209,27 +221,27 @@ class Schema:
             return numbers, _codes(reader, categories, column)
 
         table = self._read(container, rows, grow)
-        schema = Schema(self._header, readers, self._types) if self.levels else self
+        schema = Table(self._header, readers, self._types) if self.levels else self
         return schema, table
 
     def _read(
-        self, X: Any, rows: Array | None, read: Callable[[int, Reader, Column], Fields]
-    ) -> Table:
+        self, X: Any, rows: Array | None, read: Callable[[int, Reader, Cells], Read]
+    ) -> Fields:
         X = _checked(X, is_all_numbers=not self.readers)
         types = number_types(X)
         positions = np.flatnonzero((types == "O") | ~self._is_plain).tolist()
         if not positions and is_frame(X):
             numbers = frame_numbers(X, self.number_origins, types)
-            return Table(numbers, np.empty((X.shape[0], 0), np.int32))
-        source = Column.source(X)
+            return Fields(numbers, np.empty((X.shape[0], 0), np.int32))
+        source = Cells.source(X)
 
-        def read_column(position: int) -> Fields:
+        def read_column(position: int) -> Read:
             reader = self.readers.get(position, _NUMBER_READER)
-            return read(position, reader, Column.take(source, position, rows))
+            return read(position, reader, Cells.take(source, position, rows))
 
         return self._table(X, types, _for_each(positions, read_column, self._header))
 
-    def _table(self, X: Any, types: Array, fields: dict[int, Fields]) -> Table:
+    def _table(self, X: Any, types: Array, fields: dict[int, Read]) -> Fields:
         """Join the fields that readers gave with the columns that needed none."""
         n_rows = X.shape[0]
         codes = np.empty((n_rows, len(self.levels)), np.int32)
@@ -245,14 +257,14 @@ class Schema:
         is_direct[list(numbers)] = False
         columns = self.number_origins[is_direct]
         if is_real_matrix(X) and not numbers:
-            return Table(X, codes, columns if fields else None)
+            return Fields(X, codes, columns if fields else None)
         if len(columns) == 0:
             direct = np.empty((n_rows, 0), np.float32)
         elif is_frame(X):
             direct = frame_numbers(X, columns, types[columns])
         else:
             direct = X[:, columns]
-        return Table(_join(direct, is_direct, numbers) if numbers else direct, codes)
+        return Fields(_join(direct, is_direct, numbers) if numbers else direct, codes)
 
     def restore(self, numbers: Any, codes: Array, like: str) -> Any:
         """Return fields in the columns of X, as a frame if ``like`` and fit had one."""
@@ -298,7 +310,7 @@ class Schema:
         }
 
     @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> Schema:
+    def from_saved(cls, saved: dict[str, Any]) -> Table:
         """Return the schema that ``to_saved`` described."""
         header, frame = Header.from_saved(saved["header"]), saved["frame"]
         readers: dict[int, Reader] = {}
@@ -310,25 +322,6 @@ class Schema:
             readers[column] = _READERS[tag].from_saved(reader)
         types = frame and FrameTypes.from_saved(frame, header.n_columns)
         return cls(header, readers, types)
-
-    @classmethod
-    def from_format_1(
-        cls,
-        n_columns: int,
-        feature_names: Any,
-        column_labels: Any,
-        categorical: Any,
-        categories: Any,
-    ) -> Schema:
-        """Return the schema of a model saved in format 1."""
-        labels = column_labels if len(column_labels) else None
-        header = {"n_columns": n_columns, "names": feature_names, "labels": labels}
-        readers = []
-        for column, values in zip(categorical, categories, strict=True):
-            counts = np.full(len(values), 2)
-            levels = Levels(list(values), counts, 2 * len(values), is_single=True)
-            readers.append({"column": column, **CategoryReader((levels,)).to_saved()})
-        return cls.from_saved({"header": header, "readers": readers, "frame": None})
 
 
 def _lay_out(
@@ -377,12 +370,12 @@ def _for_each[Result](
     return results
 
 
-def _read_column(reader: Reader, column: Column) -> Fields:
+def _read_column(reader: Reader, column: Cells) -> Read:
     numbers, categories = reader.read(column)
     return numbers, _codes(reader, categories, column)
 
 
-def _codes(reader: Reader, categories: list[Distinct], column: Column) -> list[Array]:
+def _codes(reader: Reader, categories: list[Distinct], column: Cells) -> list[Array]:
     pairs = zip(reader.levels, categories, strict=True)
     return [levels.codes(distinct, column.is_float32) for levels, distinct in pairs]
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .amounts import decimal_comma_error, has_unsure_comma, parse_number
-from .column import Column
-from .containers import is_number_type
+from ..cells import Cells
+from ..containers import is_number_type
+from .amount import decimal_comma_error, has_unsure_comma, parse_number
+from .base import CategoryReader, NumberTextReader, Reader
+from .date import TimeReader
 from .moments import ORDERS, as_moment
-from .readers import CategoryReader, NumberTextReader, Reader
-from .time_reader import TimeReader
 
 #: Text with at most this many distinct values is fine as a categorical column.
 _FEW_VALUES = 20
@@ -19,7 +19,7 @@ _LEADING_ZERO = re.compile(r"0\d+(?:\.\d+)?")
 _LETTER_CODE = re.compile(r"[A-Za-z]+-?\d[\w.]*")
 
 
-def choose_reader(column: Column, is_stream: bool) -> Reader | None:
+def choose_reader(column: Cells, is_stream: bool) -> Reader | None:
     """Return the reader that suits a column's values, or None for plain numbers."""
     if column.is_categorical:
         return CategoryReader.learn(column)

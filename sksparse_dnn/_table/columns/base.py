@@ -7,13 +7,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .amounts import parse_number
-from .column import Column, Distinct
-from .containers import Array
-from .levels import MISSING, OTHER, Levels
+from ..cells import Cells, Distinct
+from ..containers import Array
+from ..levels import MISSING, OTHER, Levels
+from .amount import parse_number
 
 #: What a reader makes of its column: numbers, and the codes of its categories.
-type Fields = tuple[list[Array], list[Array]]
+type Read = tuple[list[Array], list[Array]]
 #: Fewer rows than this may all hold new values by chance.
 _MANY_ROWS = 30
 
@@ -45,7 +45,7 @@ class Reader:
         """What each category field adds to the column's name."""
         return []
 
-    def read(self, column: Column) -> tuple[list[Array], list[Distinct]]:
+    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
         """Return the values of the number fields, and those of the category fields."""
         raise NotImplementedError
 
@@ -53,7 +53,7 @@ class Reader:
         """Return the column that has these fields."""
         return numbers[0]
 
-    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
+    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
         """Say whether nearly all rows hold values that fit would not have expected."""
         return False
 
@@ -80,7 +80,7 @@ class NumberReader(Reader):
 
     tag = "number"
 
-    def read(self, column: Column) -> tuple[list[Array], list[Distinct]]:
+    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
         numbers, markers = _split_markers(column)
         # Python's own spellings, such as "nan" and "inf", are numbers here.
         spelled = []
@@ -111,7 +111,7 @@ class CategoryReader(Reader):
     is_text: bool = False
 
     @classmethod
-    def learn(cls, column: Column) -> Self:
+    def learn(cls, column: Cells) -> Self:
         """Return the reader of a column."""
         is_text = all(isinstance(value, str) for value in column.distinct.seen())
         return cls((Levels.learn(column.distinct),), is_text)
@@ -128,7 +128,7 @@ class CategoryReader(Reader):
     def category_suffixes(self) -> list[str]:
         return [""]
 
-    def read(self, column: Column) -> tuple[list[Array], list[Distinct]]:
+    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
         return [], [column.distinct]
 
     def restore(self, numbers: list[Array], codes: list[Array]) -> Array:
@@ -137,7 +137,7 @@ class CategoryReader(Reader):
             levels = replace(levels, values=list(map(str, levels.values)))
         return levels.decode(codes[0])
 
-    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
+    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
         levels = self.levels[0]
         _, (codes,) = fields
         if not _is_nearly_all(codes[codes != MISSING] == OTHER):
@@ -152,7 +152,7 @@ class NumberTextReader(Reader):
     tag = "number as text"
 
     @classmethod
-    def learn(cls, column: Column) -> Self:
+    def learn(cls, column: Cells) -> Self:
         """Return the reader of a column."""
         _, markers = _split_markers(column)
         if not markers.counts.any():
@@ -166,7 +166,7 @@ class NumberTextReader(Reader):
     def category_suffixes(self) -> list[str]:
         return [" (marker)"] * bool(self.levels)
 
-    def read(self, column: Column) -> tuple[list[Array], list[Distinct]]:
+    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
         numbers, markers = _split_markers(column)
         return [numbers], [markers] * bool(self.levels)
 
@@ -175,7 +175,7 @@ class NumberTextReader(Reader):
             return numbers[0]
         return np.where(codes[0] >= 0, self.levels[0].decode(codes[0]), numbers[0])
 
-    def is_mostly_unseen(self, column: Column, fields: Fields) -> bool:
+    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
         (numbers,), codes = fields
         if codes:
             return _is_nearly_all(codes[0] == OTHER)
@@ -189,7 +189,7 @@ def _is_nearly_all(mask: Array) -> bool:
     return len(mask) >= _MANY_ROWS and bool(mask.mean() > 0.9)
 
 
-def _split_markers(column: Column) -> tuple[Array, Distinct]:
+def _split_markers(column: Cells) -> tuple[Array, Distinct]:
     """Return a column's numbers, and the text in the cells that hold none."""
     if column.numbers is not None:
         gaps = np.full(len(column.numbers), -1)

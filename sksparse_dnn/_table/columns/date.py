@@ -6,9 +6,10 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from .column import Column, Distinct
-from .containers import Array
-from .levels import Levels
+from ..cells import Cells, Distinct
+from ..containers import Array
+from ..levels import Levels
+from .base import Reader
 from .moments import (
     DAY,
     ORDERS,
@@ -19,7 +20,6 @@ from .moments import (
     read_moments,
     wall_clock,
 )
-from .readers import Reader
 
 _NUMBER_FIELDS = ("trend", "time of day", "day of month", "year sine", "year cosine")
 _CATEGORY_FIELDS = ("weekday", "day")
@@ -51,7 +51,7 @@ class TimeReader(Reader):
     constant: float | None = None
 
     @classmethod
-    def learn(cls, column: Column, is_stream: bool) -> Self:
+    def learn(cls, column: Cells, is_stream: bool) -> Self:
         """Return the reader of a column. A stream keeps its constant fields too."""
         order = None if column.times else learn_order(column.distinct.seen())
         kind, seconds, zone = _moments(column, order)
@@ -104,7 +104,7 @@ class TimeReader(Reader):
     def _kept(self, names: tuple[str, ...]) -> list[str]:
         return [name for name in names if name in self.fields]
 
-    def read(self, column: Column) -> tuple[list[Array], list[Distinct]]:
+    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
         if not self.fields:
             return [], []
         kind, seconds, zone = _moments(column, self.order)
@@ -134,7 +134,7 @@ class TimeReader(Reader):
         return np.array(aware, object)
 
 
-def _moments(column: Column, order: str | None) -> Moments:
+def _moments(column: Cells, order: str | None) -> Moments:
     if column.numbers is None:
         return read_moments(column, order)
     if not np.isnan(column.counted(column.numbers)).all():
@@ -142,7 +142,7 @@ def _moments(column: Column, order: str | None) -> Moments:
     return Moments(None, np.full(len(column.numbers), np.nan), None)
 
 
-def _kind_of_dtype(column: Column) -> str:
+def _kind_of_dtype(column: Cells) -> str:
     return "duration" if column.times and column.times[0].dtype.kind == "m" else "date"
 
 

@@ -11,8 +11,8 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from .column import Column
-from .containers import Array
+from ..cells import Cells
+from ..containers import Array
 
 DAY = 86_400
 #: The orders in which text such as "1/2/2020" may hold the day and the month.
@@ -51,7 +51,7 @@ class Moments(NamedTuple):
     zone: Zone
 
 
-def read_moments(column: Column, order: str | None) -> Moments:
+def read_moments(column: Cells, order: str | None) -> Moments:
     """Return a column as seconds. Text without digits, such as "?", is a gap."""
     if column.times is not None:
         values, zone = column.times
