@@ -1,6 +1,8 @@
 """One column of any container, as numbers, as times or as its distinct values."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import count
 from typing import Any, NamedTuple
@@ -11,6 +13,7 @@ from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 
 from .containers import REAL, Array, is_frame, number_type, objects_as_floats
+from .spellings import as_python_time, is_blank
 
 #: Up to this many rows, a dict finds distinct values faster than pandas or polars.
 _SHORT_COLUMN = 500
@@ -39,6 +42,10 @@ class Distinct(NamedTuple):
     positions: Array
     #: How many of the training rows hold each value. It may be 0.
     counts: Array
+    #: How many of the training rows hold none.
+    n_gaps: int
+    #: Whether the values were float32, and may have been rounded to that.
+    is_float32: bool = False
 
     @classmethod
     def of(cls, values: list[Any], positions: Array, rows: Array | None) -> Distinct:
@@ -47,14 +54,19 @@ class Distinct(NamedTuple):
         if len(kept) < len(values):
             renumbered = np.full(len(values) + 1, -1)
             renumbered[kept] = np.arange(len(kept))
-            values, positions = [values[i] for i in kept], renumbered[positions]
+            values = [values[i] for i in kept]
+            positions = renumbered[positions]
         counted = positions if rows is None else positions[rows]
-        counts = np.bincount(counted + 1, minlength=len(values) + 1)[1:]
-        return cls(values, positions, counts)
+        counts = np.bincount(counted + 1, minlength=len(values) + 1)
+        return cls(values, positions, counts[1:], int(counts[0]))
 
     def seen(self) -> list[Any]:
         """Return the values that occur in the training rows."""
         return [self.values[i] for i in np.flatnonzero(self.counts).tolist()]
+
+    def items(self) -> Iterator[tuple[Any, int]]:
+        """Yield the values that occur in the training rows, with their counts."""
+        return zip(self.seen(), self.counts[self.counts > 0].tolist(), strict=True)
 
     def spread(self, results: Any, gap: Any, dtype: Any = np.float64) -> Array:
         """Return each row's result, given one for each distinct value."""
@@ -67,25 +79,24 @@ class Cells:
     An error's message is worded to follow the column's name, which the caller adds.
     """
 
-    def __init__(self, cells: Any, rows: Array | None = None) -> None:
+    def __init__(self, cells: Any, position: int, rows: Array | None = None) -> None:
         #: A 1-D array, a pandas Series, or a narwhals Series of another library.
         self._cells = cells
+        self.position = position
         self.rows = rows
 
-    @staticmethod
-    def source(X: Any) -> Any:
-        """Return a container in the form from which ``take`` is quickest."""
-        is_wrapped = is_frame(X) and not is_pandas_dataframe(X)
-        return nw.from_native(X, eager_only=True) if is_wrapped else X
-
     @classmethod
-    def take(cls, source: Any, position: int, rows: Array | None) -> Cells:
-        """Return a column of a ``source``."""
-        if isinstance(source, np.ndarray | nw.DataFrame):
-            return cls(source[:, position], rows)
-        if sparse.issparse(source):
-            return cls(source[:, [position]].toarray()[:, 0], rows)
-        return cls(source.iloc[:, position], rows)
+    def of(cls, X: Any, rows: Array | None = None) -> Callable[[int], Cells]:
+        """Return a function that gives the cells of a container's column."""
+        if is_pandas_dataframe(X):
+            return lambda position: cls(X.iloc[:, position], position, rows)
+        if sparse.issparse(X):
+            return lambda at: cls(X[:, [at]].toarray()[:, 0], at, rows)
+        source = nw.from_native(X, eager_only=True) if is_frame(X) else X
+        return lambda position: cls(source[:, position], position, rows)
+
+    def __len__(self) -> int:
+        return len(self._cells)
 
     def counted(self, values: Array) -> Array:
         """Return the entries of the training rows."""
@@ -98,11 +109,6 @@ class Cells:
         if _is_pandas(self._cells):
             return dtype.name.startswith(("category", "dictionary", "interval"))
         return isinstance(dtype, nw.Categorical | nw.Enum)
-
-    @property
-    def is_float32(self) -> bool:
-        """Whether the column's dtype is a 32-bit float."""
-        return number_type(self._cells.dtype) == "f"
 
     @cached_property
     def numbers(self) -> Array | None:
@@ -130,7 +136,10 @@ class Cells:
                 return cells.dt.to_timestamp().to_numpy(), None
             if dtype.kind not in "mM":
                 return None
-            values = cells.to_numpy(f"{dtype.kind}8[us]", na_value=None)
+            if hasattr(dtype, "pyarrow_dtype"):
+                values = np.asarray(cells.array.__arrow_array__())
+            else:
+                values = cells.to_numpy(f"{dtype.kind}8[us]", na_value=None)
         elif isinstance(dtype, nw.Datetime | nw.Date | nw.Duration):
             values = np.asarray(cells.to_native())
         else:
@@ -144,12 +153,23 @@ class Cells:
     def distinct(self) -> Distinct:
         """The column's distinct values."""
         try:
-            return Distinct.of(*_factorize(self._cells), self.rows)
+            distinct = Distinct.of(*_factorize(self._cells), self.rows)
         except TypeError as error:
             raise TypeError(
                 "holds lists, dicts or other containers, but each cell of the "
                 "argument must be a string, a number or a date."
             ) from error
+        return distinct._replace(is_float32=number_type(self._cells.dtype) == "f")
+
+    @cached_property
+    def written(self) -> list[Any]:
+        """The distinct values of the training rows, apart from blanks."""
+        return [value for value in self.distinct.seen() if not is_blank(value)]
+
+    @property
+    def is_written(self) -> Array:
+        """Whether each row holds something else than a gap or a blank."""
+        return ~self.distinct.spread(map(is_blank, self.distinct.values), True, bool)
 
 
 def _is_pandas(cells: Any) -> bool:
@@ -161,29 +181,28 @@ def _factorize(cells: Any) -> tuple[list[Any], Array]:
         if cells.dtype.kind in REAL and len(cells) > _SHORT_COLUMN:
             values, positions = np.unique(cells, return_inverse=True)
             return values.tolist(), positions
-        if cells.dtype.kind in "mM":
-            # Nanoseconds would turn into integers.
-            cells = cells.astype(f"{cells.dtype.kind}8[us]")
-        return _factorize_list(cells.tolist())
-    if len(cells) <= _SHORT_COLUMN:
-        return _factorize_list(cells.to_list())
+        is_time = cells.dtype.kind in "mM"
+        return _factorize_list(as_python_time(cells) if is_time else cells.tolist())
+    if len(cells) > _SHORT_COLUMN:
+        # No library can do this for all of its own dtypes.
+        with suppress(NotImplementedError):
+            return _factorize_natively(cells)
+    return _factorize_list(cells.to_list())
+
+
+def _factorize_natively(cells: Any) -> tuple[list[Any], Array]:
     if _is_pandas(cells):
         positions, values = cells.factorize()
         return values.tolist(), positions
+    if cells.implementation.is_pyarrow():
+        encoded = cells.to_native().dictionary_encode().combine_chunks()
+        positions = encoded.indices.cast("int64").fill_null(-1)
+        return encoded.dictionary.to_pylist(), positions.to_numpy()
     if isinstance(cells.dtype, nw.Categorical | nw.Enum):
-        native = cells.to_native()
-        if cells.implementation.is_pyarrow():
-            cells = nw.from_native(
-                native.cast(native.type.value_type), series_only=True
-            )
-        else:
-            cells = cells.cast(nw.String)
+        cells = cells.cast(nw.String)
     if not (cells.dtype == nw.String or cells.dtype.is_integer()):
-        return _factorize_list(cells.to_list())
-    distinct = cells.drop_nulls().unique()
-    if distinct.is_empty():
-        return [], np.full(len(cells), -1)
-    values = distinct.to_list()
+        raise NotImplementedError
+    values = cells.drop_nulls().unique().to_list()
     numbered = cells.replace_strict(
         values, list(range(len(values))), default=-1, return_dtype=nw.Int64
     )

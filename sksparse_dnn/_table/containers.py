@@ -83,9 +83,14 @@ def parts(container: Any) -> Iterator[Any]:
     if n_rows <= step or is_real_matrix(container) or _has_sparse_columns(container):
         yield container
         return
-    rows = container.iloc if is_pandas_dataframe(container) else container
     for start in range(0, n_rows, step):
-        yield rows[start : start + step]
+        yield row_slice(container, start, start + step)
+
+
+def row_slice(container: Any, start: int, stop: int) -> Any:
+    """Return consecutive rows of a container."""
+    rows = container.iloc if is_pandas_dataframe(container) else container
+    return rows[start:stop]
 
 
 def take_rows(data: Any, rows: Any) -> Any:
@@ -136,24 +141,18 @@ def is_number_type(kind: type) -> bool:
     return kind is not np.timedelta64 and issubclass(kind, Real | Decimal | np.bool_)
 
 
-def frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
+def _frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
     """Return numeric columns of a frame as one matrix, in the narrowest exact float."""
     distinct = set(types.tolist())
     dtype = np.result_type(np.float32, *distinct)
     is_whole = len(columns) == frame.shape[1]
-    # Booleans with gaps would become objects, and no integer holds all others.
-    needs_cast = not distinct.isdisjoint("?" + np.dtype(np.uint64).char)
-    if is_polars_dataframe(frame) and is_whole and not needs_cast:
+    # polars would make objects of booleans with gaps, and no integer holds all others.
+    is_simple = distinct.isdisjoint("?" + np.dtype(np.uint64).char)
+    if is_polars_dataframe(frame) and is_whole and is_simple:
         return frame.to_numpy().astype(dtype, copy=False)
     if not is_pandas_dataframe(frame):
-        table = nw.from_native(frame, eager_only=True)
-        table = table if is_whole else table[:, columns.tolist()]
-        if needs_cast:
-            table = table.with_columns(
-                nw.selectors.boolean().cast(nw.Float32),
-                nw.selectors.by_dtype(nw.UInt64) * 1.0,
-            )
-        return table.to_numpy().astype(dtype, copy=False)
+        series = frame.get_columns() if is_polars_dataframe(frame) else frame.columns
+        return np.array([np.asarray(series[column]) for column in columns], dtype).T
     frame = frame if is_whole else frame.take(columns, axis=1)
     dtypes = set(native_dtypes(frame))
     if all(isinstance(each, np.dtype) for each in dtypes):
@@ -161,6 +160,13 @@ def frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
     if any(map(_is_sparse, dtypes)):
         return _sparse_numbers(frame, dtype)
     return frame.to_numpy(dtype, na_value=np.nan)
+
+
+def plain_numbers(X: Any, columns: Array, types: Array) -> Any:
+    """Return numeric columns of any container as one matrix."""
+    if len(columns) == 0:
+        return np.empty((X.shape[0], 0), np.float32)
+    return _frame_numbers(X, columns, types[columns]) if is_frame(X) else X[:, columns]
 
 
 def _is_sparse(dtype: Any) -> bool:

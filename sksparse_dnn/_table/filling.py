@@ -15,17 +15,12 @@ from .table import Table
 
 def missing_cells(table: Table, X: Any) -> Array:
     """Return a mask of the missing cells, in the columns that yield a field."""
-    fields, origins = table.read(X), (table.number_origins, table.category_origins)
+    fields = table.read(X)
     numbers = fields.numbers(slice(None))
     numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
-    is_missing = np.zeros(X.shape, bool)
-    is_missing[:, np.concatenate(origins)] = True
-    for columns, gaps in zip(
-        origins, (np.isnan(numbers), fields.codes == MISSING), strict=True
-    ):
-        for field, column in enumerate(columns):
-            is_missing[:, column] &= gaps[:, field]
-    return is_missing
+    has_value = np.hstack([~np.isnan(numbers), fields.codes != MISSING])
+    shares = table.field_shares
+    return (has_value @ shares == 0) & (shares.sum(axis=0) > 0)
 
 
 def filled(X: Any, is_missing: Array, values: Array) -> Any:

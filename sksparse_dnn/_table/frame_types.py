@@ -10,7 +10,7 @@ import numpy as np
 
 from .cells import is_missing
 from .containers import Array, native_dtypes, number_type
-from .levels import plain_value
+from .spellings import plain_value
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 #: The narwhals dtypes that a restored column is cast to. Others are inferred.

@@ -1,103 +1,99 @@
 """How each column of X is read."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from copy import replace
-from typing import Any
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from .cells import Cells, Distinct
-from .columns import choose_reader
-from .columns.base import CategoryReader, NumberReader, NumberTextReader, Read, Reader
-from .columns.date import TimeReader
+from .cells import Cells
+from .columns import column_from_saved, learn_column
+from .columns.base import Column, Encoded
+from .columns.number import Number
 from .containers import (
     Array,
     as_container,
-    frame_numbers,
     is_frame,
     is_real_matrix,
     number_types,
     objects_as_floats,
     parts,
+    plain_numbers,
+    row_slice,
 )
 from .fields import Fields
 from .frame_types import FrameTypes
 from .header import Header
 
-_READERS = {kind.tag: kind for kind in (CategoryReader, NumberTextReader, TimeReader)}
-_NUMBER_READER = NumberReader()
+#: A numeric column with no value in about this many rows gets a closer look.
+_PROBED_ROWS = 64
 
 
 class Table:
     """The number fields and category fields that the columns of X turn into.
 
-    A column of plain numbers has no reader of its own, so that wide data costs no
-    Python object per column. A schema is never changed.
+    Fields are in the order of their columns, and those that come from several columns
+    are last. A table is never changed.
 
     Attributes
     ----------
     n_columns : int
     feature_names : object ndarray or None
+    columns : list of Column
+        All but the columns of plain numbers, so that wide data costs no Python object
+        per column. ``column_at`` gives those too.
+    levels : list of Levels
+        One for each category field.
     number_origins, category_origins : int ndarray
-        The column that each field comes from. Read that are a whole column come
-        first, in the order of X.
-    number_suffixes, category_suffixes : dict of int to str
-        What a field adds to its column's name, if anything.
+        The column of X that each field comes from, or the first if it has several.
     is_column_value : bool ndarray
         Whether each number field is the user's own number or a date's trend.
-    levels, counts : list
-        The values of each category field, and how many rows held them.
-    readers : dict of int to Reader
-        The readers of the columns that aren't plain numbers.
-    number_fields, category_fields : dict of int to list of int
-        The fields that each of those readers fills.
+    is_column_level : bool ndarray
+        Whether each category field is the user's whole column.
+    is_optional : bool ndarray
+        Whether each category field holds markers, which take the place of a number.
     """
 
     def __init__(
-        self, header: Header, readers: dict[int, Reader], types: FrameTypes | None
+        self, header: Header, columns: Iterable[Column], types: FrameTypes | None
     ) -> None:
-        self._header, self._types = header, types
-        self.n_columns, self.feature_names = header.n_columns, header.names
-        self.readers = dict(sorted(readers.items()))
+        self._header = header
+        self._types = types
+        self.n_columns = header.n_columns
+        self.feature_names = header.names
+        # The sort is stable, so the columns that join others keep their order.
+        self.columns = sorted(
+            columns, key=lambda c: c.positions[0] if c.is_whole else self.n_columns
+        )
+        self._column_at = {c.positions[0]: c for c in self.columns if c.is_whole}
         self._is_plain = np.ones(self.n_columns, bool)
-        self._is_plain[list(readers)] = False
+        self._is_plain[list(self._column_at)] = False
 
-        numbers = {c: r.number_suffixes for c, r in self.readers.items()}
-        categories = {c: r.category_suffixes for c, r in self.readers.items()}
-        is_number, is_category = self._is_plain, np.zeros_like(self._is_plain)
-        self.number_origins, self.number_fields, self.number_suffixes = _lay_out(
-            is_number, numbers
-        )
-        self.category_origins, self.category_fields, self.category_suffixes = _lay_out(
-            is_category, categories
-        )
+        n_numbers = self._is_plain.astype(np.intp)
+        for position, column in self._column_at.items():
+            n_numbers[position] = len(column.number_suffixes)
+        self.number_origins = np.repeat(np.arange(self.n_columns), n_numbers)
+        self._number_starts = np.append(0, np.cumsum(n_numbers))
         self.is_column_value = np.ones(len(self.number_origins), bool)
-        self.is_column_value[list(self.number_suffixes)] = False
-        levels_of = {
-            field: levels
-            for column, fields in self.category_fields.items()
-            for field, levels in zip(fields, readers[column].levels, strict=True)
-        }
-        self.levels = [levels_of[field] for field in sorted(levels_of)]
-        self.columns = list(self.readers.values())
-        suffixes = [self.category_suffixes.get(f, "") for f in range(len(self.levels))]
-        self.is_column_level = np.array([not each for each in suffixes], bool)
-        self.is_optional = np.array([each == " (marker)" for each in suffixes], bool)
-        origins = np.append(self.number_origins, self.category_origins)
-        self.field_shares = sparse.eye_array(self.n_columns, format="csr")[origins]
-
-    def field_names(self, names: Any) -> list[str]:
-        """Return the names of the number fields, and then of the category fields."""
-        return [
-            f"{names[column]}{suffixes.get(field, '')}"
-            for origins, suffixes in (
-                (self.number_origins, self.number_suffixes),
-                (self.category_origins, self.category_suffixes),
-            )
-            for field, column in enumerate(origins)
-        ]
+        self.levels = [levels for column in self.columns for levels in column.levels]
+        self._level_starts = {}
+        origins: list[int] = []
+        is_level = []
+        is_optional = []
+        for column in self.columns:
+            is_value = [not suffix for suffix in column.number_suffixes]
+            self.is_column_value[self.number_fields(column)] = is_value
+            self._level_starts[column] = len(origins)
+            for suffix in column.category_suffixes:
+                origins.append(column.positions[0])
+                is_level.append(column.is_whole and not suffix)
+                is_optional.append(suffix in column.optional_suffixes)
+        self.category_origins = np.array(origins, np.intp)
+        self.is_column_level = np.array(is_level, bool)
+        self.is_optional = np.array(is_optional, bool)
 
     @classmethod
     def learn(
@@ -108,53 +104,85 @@ class Table:
         *,
         numbers_only: bool,
         is_stream: bool = False,
-    ) -> tuple[Table, Fields]:
+    ) -> tuple[Self, Fields]:
         """Learn how to read X from some of its rows, and read all of them.
 
-        With ``is_stream``, dates keep the fields that are constant so far.
+        With ``is_stream``, the fields that are empty or constant so far are kept.
         """
         if numbers_only and categorical_features is not None:
             raise ValueError("categorical_features needs preprocessing='auto'.")
         X = as_container(X)
         header = Header.of(X)
-        requested = set(header.positions(categorical_features))
-        X = _checked(X, is_all_numbers=not requested)
-        others = np.flatnonzero(number_types(X) == "O").tolist()
-        source, readers = Cells.source(X), {}
+        named = set(header.positions(categorical_features))
+        X = _checked(X, is_all_numbers=not named)
+        types = number_types(X)
+        # Learning and reading share the work of finding a column's distinct values.
+        cells_at = cache(Cells.of(X, rows))
 
-        def learn_column(position: int) -> Read:
-            column = Cells.take(source, position, rows)
-            reader: Reader | None = None
-            if position in requested:
-                reader = CategoryReader.learn(column)
-            elif not numbers_only:
-                reader = choose_reader(column, is_stream)
-            if reader is not None:
-                readers[position] = reader
-            return _read_column(reader or _NUMBER_READER, column)
+        def learn(position: int) -> Column | None:
+            return learn_column(cells_at(position), position in named, is_stream)
 
-        fields = _for_each(requested.union(others), learn_column, header)
-        identifiers = [
-            column
-            for column, reader in readers.items()
-            if any(levels.is_identifier for levels in reader.levels)
+        unsure = [] if numbers_only else sorted({*named, *_unsure(X, types, rows)})
+        learned = _for_each(unsure, learn, header.label)
+        columns = [column for column in learned if column is not None]
+        # A categorical dtype lists all its values, even if they are identifiers.
+        private = [
+            column.positions[0]
+            for column in columns
+            if any(levels.is_identifier for levels in column.levels)
         ]
-        types = FrameTypes.of(X, identifiers) if is_frame(X) else None
-        schema = cls(header, readers, types)
-        return schema, schema._table(X, number_types(X), fields)
+        table = cls(header, columns, FrameTypes.of(X, private) if is_frame(X) else None)
+        return table, table._read(X, types, cells_at)
+
+    def column_at(self, position: int) -> Column:
+        """Return the object that reads a column of X."""
+        return self._column_at.get(position) or Number((position,))
+
+    def number_fields(self, column: Column) -> range:
+        """Return the number fields that a column fills."""
+        start = self._number_starts[column.positions[0]]
+        return range(start, start + len(column.number_suffixes))
+
+    def category_fields(self, column: Column) -> range:
+        """Return the category fields that a column fills."""
+        start = self._level_starts.get(column, 0)
+        return range(start, start + len(column.levels))
 
     @property
     def kinds(self) -> list[str]:
         """How each column of X is read."""
-        kinds = [_NUMBER_READER.kind] * self.n_columns
-        for column, reader in self.readers.items():
-            kinds[column] = reader.kind
+        kinds = [Number.tag] * self.n_columns
+        for position, column in self._column_at.items():
+            kinds[position] = column.kind
         return kinds
 
     @property
     def column_labels(self) -> Array | None:
         """The labels of a frame's columns, whether or not they are strings."""
         return self._header.labels if self.feature_names is None else self.feature_names
+
+    def field_names(self, names: Sequence[Any] | Array) -> list[str]:
+        """Return the names of the number fields, and then of the category fields."""
+        numbers = [str(names[position]) for position in self.number_origins.tolist()]
+        categories = []
+        for column in self.columns:
+            name = " & ".join(str(names[position]) for position in column.positions)
+            fields = self.number_fields(column)
+            for field, suffix in zip(fields, column.number_suffixes, strict=True):
+                numbers[field] = name + suffix
+            categories += [name + suffix for suffix in column.category_suffixes]
+        return numbers + categories
+
+    @cached_property
+    def field_shares(self) -> sparse.csr_array:
+        """The share of each field, numbers first, that belongs to each column of X."""
+        owners = [column.positions for column in self.columns for _ in column.levels]
+        sizes = np.array([1] * len(self.number_origins) + [*map(len, owners)], np.intp)
+        positions = np.concatenate([self.number_origins, *owners])
+        arrays = np.repeat(1 / sizes, sizes), positions, np.append(0, np.cumsum(sizes))
+        shares = sparse.csr_array(arrays, shape=(len(sizes), self.n_columns))
+        shares.sum_duplicates()
+        return shares
 
     def categorical_columns(self, categorical_features: Any) -> list[int]:
         """Return the columns that names, positions or a mask stand for."""
@@ -184,162 +212,119 @@ class Table:
 
     def read(self, container: Any, *, warn_unseen: bool = False) -> Fields:
         """Read a container that has passed ``check``."""
-        if not self.readers and is_real_matrix(container):
-            codes = np.empty((container.shape[0], 0), np.int32)
-            return Fields(_checked(container, is_all_numbers=True), codes)
-        unseen = []
-
-        def read_column(position: int, reader: Reader, column: Cells) -> Read:
-            fields = _read_column(reader, column)
-            if warn_unseen and reader.is_mostly_unseen(column, fields):
-                unseen.append(self._header.label(position))
-            return fields
-
-        table = self._read(container, None, read_column)
-        if unseen:
-            warnings.warn(
-                f"Nearly all values in the columns {unseen} were not seen during fit, "
-                "so they have no effect. Check that they are spelled as in fit.",
-                stacklevel=2,
-            )
-        return table
+        X = _checked(container, is_all_numbers=not self.columns)
+        if not self.columns and is_real_matrix(X):
+            return Fields(X, np.empty((X.shape[0], 0), np.int32))
+        return self._read(X, number_types(X), Cells.of(X), warn_unseen)
 
     def grown(
         self, container: Any, rows: Array | None, is_stream: bool
     ) -> tuple[Table, Fields]:
         """Count some rows' categories, append the new ones, and read all rows."""
-        readers = dict(self.readers)
+        X = _checked(container, is_all_numbers=not self.columns)
+        cells_at = cache(Cells.of(X, rows))
 
-        def grow(position: int, reader: Reader, column: Cells) -> Read:
-            numbers, categories = reader.read(column)
-            if reader.levels:
-                levels = tuple(
-                    known.grown(distinct, column.is_float32)
-                    for known, distinct in zip(reader.levels, categories, strict=True)
-                )
-                reader = readers[position] = replace(reader, levels=levels)
-            return numbers, _codes(reader, categories, column)
+        def grow(column: Column) -> Column:
+            return column.grown(*map(cells_at, column.positions), is_stream=is_stream)
 
-        table = self._read(container, rows, grow)
-        schema = Table(self._header, readers, self._types) if self.levels else self
-        return schema, table
+        table = self
+        if self.levels:
+            columns = _for_each(self.columns, grow, self._label)
+            table = Table(self._header, columns, self._types)
+        return table, table._read(X, number_types(X), cells_at)
+
+    def _label(self, column: Column) -> Any:
+        return self._header.label(column.positions[0])
 
     def _read(
-        self, X: Any, rows: Array | None, read: Callable[[int, Reader, Cells], Read]
+        self,
+        X: Any,
+        types: Array,
+        cells_at: Callable[[int], Cells],
+        warn_unseen: bool = False,
     ) -> Fields:
-        X = _checked(X, is_all_numbers=not self.readers)
-        types = number_types(X)
-        positions = np.flatnonzero((types == "O") | ~self._is_plain).tolist()
-        if not positions and is_frame(X):
-            numbers = frame_numbers(X, self.number_origins, types)
-            return Fields(numbers, np.empty((X.shape[0], 0), np.int32))
-        source = Cells.source(X)
+        """Join the fields that columns give with the numbers that need no reading."""
+        is_direct = self._is_plain & (types != "O")
+        parsed = np.flatnonzero(self._is_plain & ~is_direct).tolist()
+        columns = [*map(self.column_at, parsed), *self.columns]
+        doubted = defaultdict(list)
 
-        def read_column(position: int) -> Read:
-            reader = self.readers.get(position, _NUMBER_READER)
-            return read(position, reader, Cells.take(source, position, rows))
+        def encode(column: Column) -> Encoded:
+            cells = [cells_at(position) for position in column.positions]
+            encoded = column.encode(*cells)
+            if warn_unseen and (doubt := column.doubt(cells[0], encoded)):
+                doubted[doubt].append(self._label(column))
+            return encoded
 
-        return self._table(X, types, _for_each(positions, read_column, self._header))
-
-    def _table(self, X: Any, types: Array, fields: dict[int, Read]) -> Fields:
-        """Join the fields that readers gave with the columns that needed none."""
-        n_rows = X.shape[0]
-        codes = np.empty((n_rows, len(self.levels)), np.int32)
+        codes = np.empty((X.shape[0], len(self.levels)), np.int32)
         numbers: dict[int, Array] = {}
-        for column, (values, categories) in fields.items():
-            own = self.number_fields.get(column)
-            if own is None:
-                own = [int(np.argmax(self.number_origins == column))]
-            numbers.update(zip(own, values, strict=True))
-            for i, field in enumerate(self.category_fields.get(column, ())):
-                codes[:, field] = categories[i]
-        is_direct = np.ones(len(self.number_origins), bool)
-        is_direct[list(numbers)] = False
-        columns = self.number_origins[is_direct]
+        results = _for_each(columns, encode, self._label)
+        for column, encoded in zip(columns, results, strict=True):
+            fields = self.number_fields(column)
+            numbers.update(zip(fields, encoded.numbers, strict=True))
+            fields = self.category_fields(column)
+            for field, values in zip(fields, encoded.codes, strict=True):
+                codes[:, field] = values
+        for doubt, labels in doubted.items():
+            warnings.warn(doubt.format(labels), stacklevel=3)
+
+        positions = np.flatnonzero(is_direct)
         if is_real_matrix(X) and not numbers:
-            return Fields(X, codes, columns if fields else None)
-        if len(columns) == 0:
-            direct = np.empty((n_rows, 0), np.float32)
-        elif is_frame(X):
-            direct = frame_numbers(X, columns, types[columns])
-        else:
-            direct = X[:, columns]
-        return Fields(_join(direct, is_direct, numbers) if numbers else direct, codes)
+            return Fields(X, codes, positions if columns else None)
+        direct = plain_numbers(X, positions, types)
+        if numbers:
+            return Fields(_join(direct, is_direct[self.number_origins], numbers), codes)
+        return Fields(direct, codes)
 
     def restore(self, numbers: Any, codes: Array, like: str) -> Any:
         """Return fields in the columns of X, as a frame if ``like`` and fit had one."""
         numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
         types = self._types if like == "frame" else None
-        if not self.readers and types is None:
+        if not self.columns and types is None:
             return numbers
         n_rows = len(numbers)
-        restored = {
-            column: np.broadcast_to(
-                reader.restore(
-                    [numbers[:, field] for field in self.number_fields[column]],
-                    [codes[:, field] for field in self.category_fields[column]],
-                ),
-                n_rows,
+        restored = {}
+        for position, column in self._column_at.items():
+            values = column.restore(
+                [numbers[:, field] for field in self.number_fields(column)],
+                [codes[:, field] for field in self.category_fields(column)],
             )
-            for column, reader in self.readers.items()
-        }
+            restored[position] = np.broadcast_to(values, n_rows)
         plain = numbers[:, self._is_plain[self.number_origins]]
         if types is None:
             dtype = np.result_type(plain, *{each.dtype for each in restored.values()})
             array = np.empty((n_rows, self.n_columns), dtype)
             array[:, self._is_plain] = plain
-            for column, values in restored.items():
-                array[:, column] = values
+            for position, values in restored.items():
+                array[:, position] = values
             if dtype.kind == "O":
                 array[np.equal(array, None)] = np.nan  # type: ignore[call-overload]
             return array
         restored.update(zip(np.flatnonzero(self._is_plain), plain.T, strict=True))
         positions = range(self.n_columns)
-        labels = [self._header.label(column) for column in positions]
-        return types.build(labels, [restored[column].copy() for column in positions])
+        labels = [self._header.label(position) for position in positions]
+        return types.build(labels, [restored[at].copy() for at in positions])
 
     def to_saved(self) -> dict[str, Any]:
-        """Return the schema as plain data."""
+        """Return the table as plain data."""
         return {
             "header": self._header.to_saved(),
-            "readers": [
-                {"column": column, **reader.to_saved()}
-                for column, reader in self.readers.items()
-            ],
+            "columns": [column.to_saved() for column in self.columns],
             "frame": None if self._types is None else self._types.to_saved(),
         }
 
     @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> Table:
-        """Return the schema that ``to_saved`` described."""
-        header, frame = Header.from_saved(saved["header"]), saved["frame"]
-        readers: dict[int, Reader] = {}
-        for reader in saved["readers"]:
-            column, tag = int(reader["column"]), reader["reader"]
-            is_free = 0 <= column < header.n_columns and column not in readers
-            if not is_free or tag not in _READERS:
-                raise ValueError(f"The saved reader of column {column} is damaged.")
-            readers[column] = _READERS[tag].from_saved(reader)
+    def from_saved(cls, saved: dict[str, Any]) -> Self:
+        """Return the table that ``to_saved`` described."""
+        header = Header.from_saved(saved["header"])
+        columns = [column_from_saved(column) for column in saved["columns"]]
+        whole = [column.positions for column in columns if column.is_whole]
+        is_inside = all(0 <= p < header.n_columns for c in columns for p in c.positions)
+        if not is_inside or len(set(whole)) < len(whole):
+            raise ValueError("The saved positions of the columns are damaged.")
+        frame = saved["frame"]
         types = frame and FrameTypes.from_saved(frame, header.n_columns)
-        return cls(header, readers, types)
-
-
-def _lay_out(
-    is_leading: Array, suffixes: dict[int, list[str]]
-) -> tuple[Array, dict[int, list[int]], dict[int, str]]:
-    """Return the origins of the fields, each reader's fields, and their suffixes."""
-    leading = np.flatnonzero(is_leading)
-    later: list[int] = []
-    fields, suffix_of = {}, {}
-    for column, own in suffixes.items():
-        if is_leading[column]:
-            fields[column] = [int(np.searchsorted(leading, column))]
-            continue
-        start = len(leading) + len(later)
-        fields[column] = list(range(start, start + len(own)))
-        suffix_of.update({start + i: text for i, text in enumerate(own) if text})
-        later += [column] * len(own)
-    return np.append(leading, np.array(later, np.intp)), fields, suffix_of
+        return cls(header, columns, types)
 
 
 def _checked(X: Any, is_all_numbers: bool) -> Any:
@@ -352,32 +337,39 @@ def _checked(X: Any, is_all_numbers: bool) -> Any:
     return X
 
 
-def _for_each[Result](
-    columns: Iterable[int], action: Callable[[int], Result], header: Header
-) -> dict[int, Result]:
+def _unsure(X: Any, types: Array, rows: Array | None) -> list[int]:
+    """Return the columns that may hold something else than numbers, or nothing."""
+    is_unsure = types == "O"
+    numeric = np.flatnonzero(~is_unsure)
+    rows = np.arange(X.shape[0]) if rows is None else rows
+    for row in rows[:: len(rows) // _PROBED_ROWS + 1].tolist():
+        if len(numeric) == 0:
+            break
+        values = plain_numbers(row_slice(X, row, row + 1), numeric, types)
+        values = values.toarray() if sparse.issparse(values) else values
+        numeric = numeric[np.isnan(values[0])]
+    is_unsure[numeric] = True
+    return np.flatnonzero(is_unsure).tolist()
+
+
+def _for_each[Item, Result](
+    items: Iterable[Item],
+    action: Callable[[Item], Result],
+    label: Callable[[Item], Any],
+) -> list[Result]:
     """Apply an action to columns, and raise one error that names all that fail."""
-    results, errors = {}, {}
-    for column in sorted(columns):
+    results = []
+    errors: dict[str, Exception] = {}
+    for item in items:
         try:
-            results[column] = action(column)
+            results.append(action(item))
         except (TypeError, ValueError) as error:
-            errors[column] = error
+            errors[f"Column {label(item)!r} {error}"] = error
     if errors:
         is_type = any(isinstance(error, TypeError) for error in errors.values())
-        lines = [f"Column {header.label(c)!r} {error}" for c, error in errors.items()]
         cause = next(iter(errors.values()))
-        raise (TypeError if is_type else ValueError)("\n".join(lines)) from cause
+        raise (TypeError if is_type else ValueError)("\n".join(errors)) from cause
     return results
-
-
-def _read_column(reader: Reader, column: Cells) -> Read:
-    numbers, categories = reader.read(column)
-    return numbers, _codes(reader, categories, column)
-
-
-def _codes(reader: Reader, categories: list[Distinct], column: Cells) -> list[Array]:
-    pairs = zip(reader.levels, categories, strict=True)
-    return [levels.codes(distinct, column.is_float32) for levels, distinct in pairs]
 
 
 def _join(direct: Any, is_direct: Array, numbers: dict[int, Array]) -> Any:

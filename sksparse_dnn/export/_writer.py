@@ -49,8 +49,9 @@ class Writer:
             attributes = {k: self._attribute(v) for k, v in tensor.attributes.items()}
             name = self._names[tensor] = self._new_name()
             domain = ML_DOMAIN if tensor.operator == "LabelEncoder" else None
-            # TopK also returns the positions, and they must have a name.
-            names = [name, self._new_name()] if tensor.operator == "TopK" else [name]
+            # These have a second result, which must have a name too.
+            has_two = tensor.operator in ("TopK", "StringSplit")
+            names = [name, self._new_name()] if has_two else [name]
             self.nodes.append(
                 helper.make_node(
                     tensor.operator, operands, names, domain=domain, **attributes

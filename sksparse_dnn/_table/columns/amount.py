@@ -1,49 +1,244 @@
-"""Parsing numbers written with currency signs, separators or units."""
+"""A column of numbers held as text, perhaps with units and a few other values."""
 
 import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
-_CURRENCY = r"[$€£¥₹₩₽]"
-_PLAIN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-_AMOUNT = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+−]?)(?:{_CURRENCY}\s?(?P<late_sign>-?))?"
-    rf"(?P<digits>\.?\d[\d.,]*)\s?(?:%|{_CURRENCY})?(?(open)\))"
+import numpy as np
+
+from ..cells import Cells, Distinct
+from ..containers import Array, is_number_type
+from ..levels import MISSING, OTHER, Levels
+from ..spellings import FLAGS, is_blank, plain_value
+from .base import (
+    DOUBLE,
+    FEW_VALUES,
+    TEXT,
+    UNSEEN,
+    Builder,
+    Column,
+    Encoded,
+    GraphFields,
+    Tensor,
+    are_few,
+    has_few_values,
+    is_nearly_all,
+    mostly,
+    read_each,
 )
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?")
-_DECIMAL_COMMA = re.compile(r"(?:\d+|\d{1,3}(?:\.\d{3})+),\d+")
-_UNSURE_COMMA = re.compile(r"\W*[1-9]\d{0,2},\d{3}\W*")
+from .category import codes_as_graph, labels_as_input, may_be_rare
+from .numerals import Notation, Written, as_float, split_amount
+
+_MARKER = " (marker)"
+_UNIT = " (unit)"
+_PADDED = re.compile(r"0\d+(?:\.\d+)?")
+_LETTER_CODE = re.compile(r"[A-Za-z]+-?\d[\w.]*")
+_GRAPH_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
-def parse_number(text: str) -> float | None:
-    """Return the number in text such as "1.5", "$1,200.50" or "12%", if there is one.
-
-    Units are dropped, so "12%" is 12. Parentheses mean a negative amount.
-    """
-    text = text.strip()
-    if _PLAIN.fullmatch(text):
-        return float(text)
-    match = _AMOUNT.fullmatch(text)
-    if match is None:
-        return None
-    digits = match["digits"]
-    if _THOUSANDS.fullmatch(digits):
-        digits = digits.replace(",", "")
-    elif _DECIMAL_COMMA.fullmatch(digits):
-        raise decimal_comma_error(text)
-    if not _PLAIN.fullmatch(digits):
-        return None
-    is_negative = match["open"] or match["late_sign"] or match["sign"] in ("-", "−")
-    return -float(digits) if is_negative else float(digits)
+class _Cell(NamedTuple):
+    number: float = np.nan
+    marker: str | None = None
+    unit: str | None = None
 
 
-def has_unsure_comma(text: str) -> bool:
-    """Say whether the comma in text such as "1,200" could be a decimal one."""
-    return _UNSURE_COMMA.fullmatch(text) is not None
+@dataclass(frozen=True, eq=False)
+class Amount(Column):
+    """Gives a number, and category fields for markers such as "n/a" and for units."""
+
+    tag = "number as text"
+    settings: ClassVar = {
+        "decimal": str,
+        "is_grouped": bool,
+        "has_markers": bool,
+        "has_units": bool,
+        "unit": str,
+    }
+    optional_suffixes = (_MARKER,)
+
+    #: The column's ``Notation``.
+    decimal: str = "."
+    is_grouped: bool = False
+    has_markers: bool = False
+    #: Whether the units differ, so that they are a field.
+    has_units: bool = False
+    #: Otherwise the word that the numbers have, if any. Another makes a marker.
+    unit: str = ""
+
+    @classmethod
+    def learn(cls, cells: Cells, is_stream: bool) -> Self | None:
+        values = cells.written
+        if not mostly(_split, values) or has_few_values(cells):
+            return None
+        split = [_split(value) for value in values]
+        # A word that goes with only one number, as in "5 or more", is no unit.
+        uses = Counter(each.unit.casefold() for each in split if each)
+        units = [unit for unit, n_values in uses.items() if n_values > 1]
+        amounts, markers = [], []
+        for value, each in zip(values, split, strict=True):
+            if each and (not each.has_word or uses[each.unit.casefold()] > 1):
+                amounts.append(each)
+            else:
+                markers.append(str(value))
+        n_rows = int(cells.distinct.counts.sum())
+        if len(units) > FEW_VALUES or not _are_quantities(amounts, markers, n_rows):
+            return None
+
+        words = [each.unit for each in amounts if each.has_word]
+        column = cls(
+            (cells.position,),
+            (),
+            *Notation.learn(amounts),
+            has_units=len(units) > 1,
+            unit=min(words) if words and len(units) == 1 else "",
+        )
+        _, found, _ = column._parts(cells)
+        column = replace(column, has_markers=not all(map(is_blank, found.seen())))
+        fields = column.read(cells)[1]
+        return replace(column, levels=tuple(Levels.learn(f, is_stream) for f in fields))
+
+    def is_sound(self) -> bool:
+        return self.decimal in (".", ",")
+
+    @property
+    def category_suffixes(self) -> list[str]:
+        return [_MARKER] * self.has_markers + [_UNIT] * self.has_units
+
+    def read(self, cells: Cells) -> tuple[list[Array], list[Distinct]]:
+        numbers, markers, units = self._parts(cells)
+        return [numbers], [markers] * self.has_markers + [units] * self.has_units
+
+    def _parts(self, cells: Cells) -> tuple[Array, Distinct, Distinct]:
+        """Return the numbers, the text of the cells that hold none, and the units."""
+        if cells.numbers is not None:
+            gaps = Distinct.of([], np.full(len(cells), -1), cells.rows)
+            return cells.numbers, gaps, gaps
+        distinct = cells.distinct
+        known = set(self.levels[0].values) if self.has_markers and self.levels else ()
+        notation = Notation(self.decimal, self.is_grouped)
+
+        def read(value: Any) -> _Cell:
+            if not isinstance(value, str):
+                return _Cell(as_float(value))
+            amount = None if value in known else split_amount(value)
+            if amount is None or not self._takes_unit_of(amount):
+                return _Cell(marker=value)
+            return _Cell(notation.read(amount), unit=amount.unit)
+
+        parts = read_each(distinct, read, _Cell())
+        return (
+            distinct.spread([each.number for each in parts], np.nan),
+            _regrouped([each.marker for each in parts], cells),
+            _regrouped([each.unit for each in parts], cells),
+        )
+
+    def _takes_unit_of(self, amount: Written) -> bool:
+        if self.has_units or not amount.has_word:
+            return True
+        return amount.unit.casefold() == self.unit.casefold()
+
+    def doubt(self, cells: Cells, encoded: Encoded) -> str | None:
+        for levels, codes in zip(self.levels, encoded.codes, strict=True):
+            if is_nearly_all(codes == OTHER) and not may_be_rare(levels, cells):
+                return UNSEEN
+        if self.has_markers or cells.numbers is not None:
+            return None
+        is_lost = np.isnan(encoded.numbers[0]) & cells.is_written
+        return UNSEEN if is_nearly_all(is_lost) else None
+
+    def restore(self, numbers: list[Array], codes: list[Array]) -> Array:
+        values = numbers[0]
+        if self.has_units or self.unit or self.decimal != ".":
+            # Only text in the column's own notation is read back as it is meant.
+            units = self._units(codes) if self.has_units else [self.unit] * len(values)
+            written = map(self._write, values.tolist(), units, strict=True)
+            values = np.fromiter(written, object)
+        if self.has_markers:
+            return np.where(codes[0] >= 0, self.levels[0].decode(codes[0]), values)
+        return values
+
+    def _units(self, codes: list[Array]) -> list[Any]:
+        return self.levels[-1].decode(codes[-1]).tolist()
+
+    def _write(self, number: float, unit: str | None) -> str | None:
+        if np.isnan(number):
+            return None
+        digits = str(plain_value(number)).replace(".", self.decimal)
+        return f"{digits} {unit}" if unit else digits
+
+    @property
+    def input_dtype(self) -> np.dtype[Any]:
+        return TEXT if self.levels else DOUBLE
+
+    def to_input(self, cells: Cells) -> Array:
+        numbers, markers, units = self._parts(cells)
+        if not self.levels:
+            return numbers
+        text = np.full(len(numbers), "", TEXT)
+        if self.has_markers:
+            text = labels_as_input(self.levels[0], markers, TEXT)
+        is_number = ~np.isnan(numbers)
+        text[is_number] = list(map(repr, numbers[is_number].tolist()))
+        if self.has_units:
+            spelled = labels_as_input(self.levels[-1], units, TEXT)
+            has_unit = spelled != ""
+            text[has_unit] += " " + spelled[has_unit]
+        return text
+
+    def to_graph(self, builder: Builder, *inputs: Tensor) -> GraphFields:
+        (text,) = inputs
+        if not self.levels:
+            return [text], []
+
+        def is_number_with(unit: str) -> Tensor:
+            pattern = _GRAPH_NUMBER + unit
+            return text.apply("RegexFullMatch", dtype=np.dtype(bool), pattern=pattern)
+
+        is_number = is_number_with("( .+)?" if self.has_units else "")
+        digits = builder.where(is_number, text, "NaN")
+        codes = []
+        if self.has_markers:
+            markers = codes_as_graph(builder, self.levels[0], text)
+            codes.append(builder.where(is_number, MISSING, markers))
+        if self.has_units:
+            words = digits.apply("StringSplit", delimiter=" ", maxsplit=1)
+            digits = words.part(0, 1, axis=1).reshape(-1)
+            units = is_number_with(" .+").astype(np.int64) * (OTHER - MISSING) + MISSING
+            for code, unit in enumerate(self.levels[-1].values):
+                is_unit = is_number_with(re.escape(f" {unit}"))
+                units = builder.where(is_unit, code, units)
+            codes.append(units)
+        return [digits.astype(DOUBLE)], codes
 
 
-def decimal_comma_error(text: str) -> ValueError:
-    """Return the error for a number that may have a decimal comma."""
-    return ValueError(
-        f"holds numbers such as {text!r}, whose comma may be a decimal one. Convert "
-        "it to numbers, as the decimal and thousands options of pandas.read_csv do, "
-        "or name it in categorical_features."
-    )
+def _split(value: Any) -> Written | None:
+    """Return the parts of a value that shows a column to hold numbers."""
+    if isinstance(value, str):
+        return None if value.strip().lower() in FLAGS else split_amount(value)
+    # A cell that is a number already says nothing of the notation.
+    return Written(str(value), "0") if is_number_type(type(value)) else None
+
+
+def _are_quantities(amounts: list[Written], markers: list[str], n_rows: int) -> bool:
+    """Say whether values that are mostly numbers measure something, or are codes."""
+    n_values = len(amounts) + len(markers)
+    n_padded = sum(_PADDED.fullmatch(each.text) is not None for each in amounts)
+    if not are_few(len(markers), n_values) or not are_few(n_padded, n_values):
+        return False
+    # Zeros that fill all the values to one width are no strays.
+    widths = {len(each.digits.partition(".")[0]) for each in amounts}
+    if n_padded > 3 and len(widths) == 1:
+        return False
+    n_codes = sum(_LETTER_CODE.fullmatch(marker) is not None for marker in markers)
+    if 4 * n_values > n_rows:
+        return n_codes < 2
+    is_whole = not markers and all(each.text.isdigit() for each in amounts)
+    return n_codes == 0 and not is_whole
+
+
+def _regrouped(labels: list[str | None], cells: Cells) -> Distinct:
+    """Return the distinct labels, given one for each distinct value of some cells."""
+    position_of = {label: i for i, label in enumerate(dict.fromkeys(labels))}
+    positions = cells.distinct.spread(map(position_of.get, labels), -1, np.intp)
+    return Distinct.of(list(position_of), positions, cells.rows)

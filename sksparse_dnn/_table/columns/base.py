@@ -1,39 +1,78 @@
-"""Readers of numbers, categories and numbers held as text."""
+"""What every kind of column can do."""
 
-from copy import replace
-from dataclasses import dataclass
-from datetime import date, time, timedelta
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..cells import Cells, Distinct
 from ..containers import Array
-from ..levels import MISSING, OTHER, Levels
-from .amount import parse_number
+from ..levels import Levels
 
-#: What a reader makes of its column: numbers, and the codes of its categories.
-type Read = tuple[list[Array], list[Array]]
+#: The module that builds an ONNX graph, and the tensors that it makes. They are handed
+#: in by ``export``, which lies above this package.
+type Builder = Any
+type Tensor = Any
+#: The tensors of a column's number fields, and those of its codes.
+type GraphFields = tuple[list[Tensor], list[Tensor]]
+
+#: The types that a graph's input can have.
+DOUBLE = np.dtype(np.float64)
+TEXT = np.dtype(object)
+
+UNSEEN = (
+    "Nearly all values in the columns {} were not seen during fit, so they have no "
+    "effect. Check that they are spelled as in fit."
+)
+#: Text with at most this many distinct values is fine as a categorical column.
+FEW_VALUES = 20
 #: Fewer rows than this may all hold new values by chance.
 _MANY_ROWS = 30
+_SAMPLE_SIZE = 200
+
+
+class Encoded(NamedTuple):
+    """A column's fields, each with an entry for every row."""
+
+    numbers: list[Array]
+    codes: list[Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Reader:
-    """Turns one column into number fields and category fields, and back."""
+class Column:
+    """Turns a column of X into number fields and category fields, and back.
 
-    #: The reader's name in saved models.
+    The defaults describe a column that gives one number.
+    """
+
+    #: The kind's name in saved models.
     tag: ClassVar[str]
-    #: The attributes to save besides the levels, with the types that they may have.
+    #: The attributes that a kind adds, with the types that they may have when saved.
     settings: ClassVar[dict[str, Any]] = {}
+    #: The suffixes of the category fields that have a value only in place of a number.
+    optional_suffixes: ClassVar[tuple[str, ...]] = ()
+    n_positions: ClassVar[int] = 1
 
+    #: Where in X the cells are.
+    positions: tuple[int, ...]
     #: One for each category field.
     levels: tuple[Levels, ...] = ()
+
+    @classmethod
+    def learn(cls, cells: Cells, is_stream: bool) -> Self | None:
+        """Return the column that reads these cells, or None to decline them."""
+        return None
 
     @property
     def kind(self) -> str:
         """How the column is read, in users' words."""
         return self.tag
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether this stands for one column of X, and doesn't join several."""
+        return self.n_positions == 1
 
     @property
     def number_suffixes(self) -> list[str]:
@@ -45,178 +84,109 @@ class Reader:
         """What each category field adds to the column's name."""
         return []
 
-    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
+    def read(self, cells: Cells) -> tuple[list[Array], list[Distinct]]:
         """Return the values of the number fields, and those of the category fields."""
         raise NotImplementedError
 
+    def encode(self, *cells: Cells) -> Encoded:
+        """Return the fields, given the cells at each of the ``positions``."""
+        numbers, categories = self.read(*cells)
+        pairs = zip(self.levels, categories, strict=True)
+        return Encoded(numbers, [levels.codes(values) for levels, values in pairs])
+
+    def grown(self, *cells: Cells, is_stream: bool) -> Self:
+        """Return the column after it has seen more rows."""
+        if not self.levels:
+            return self
+        pairs = zip(self.levels, self.read(*cells)[1], strict=True)
+        levels = tuple(known.grown(values, is_stream) for known, values in pairs)
+        return replace(self, levels=levels)
+
+    def doubt(self, cells: Cells, encoded: Encoded) -> str | None:
+        """Return a warning, with ``{}`` for names, if new cells are unlike fit's."""
+        return None
+
     def restore(self, numbers: list[Array], codes: list[Array]) -> Array:
-        """Return the column that has these fields."""
+        """Return the cells that have these fields, or one cell for all the rows."""
         return numbers[0]
 
-    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
-        """Say whether nearly all rows hold values that fit would not have expected."""
-        return False
+    @property
+    def input_dtype(self) -> np.dtype[Any]:
+        """The type of the column's input to a graph: ``DOUBLE`` or ``TEXT``."""
+        return DOUBLE
+
+    def to_input(self, cells: Cells) -> Array:
+        """Return cells as the graph's input."""
+        return self.read(cells)[0][0]
+
+    def to_graph(self, builder: Builder, *inputs: Tensor) -> GraphFields:
+        """Return what ``encode`` does as a graph, given a vector for each position."""
+        return list(inputs), []
 
     def to_saved(self) -> dict[str, Any]:
-        """Return the reader as plain data."""
-        settings = {name: getattr(self, name) for name in self.settings}
-        levels = [levels.to_saved() for levels in self.levels]
-        return {"reader": self.tag, "levels": levels, **settings}
+        """Return the column as plain data."""
+        return {
+            "kind": self.tag,
+            "positions": list(self.positions),
+            "levels": [levels.to_saved() for levels in self.levels],
+            **{name: getattr(self, name) for name in self.settings},
+        }
 
     @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> Self:
-        """Return the reader that ``to_saved`` described."""
-        levels = tuple(map(Levels.from_saved, saved["levels"]))
-        reader = cls(levels, **{name: saved[name] for name in cls.settings})
-        is_typed = all(isinstance(saved[k], kind) for k, kind in cls.settings.items())
-        if not is_typed or len(levels) != len(reader.category_suffixes):
-            raise ValueError(f"The saved reader of a {cls.tag} column is damaged.")
-        return reader
+    def from_saved(
+        cls, saved: dict[str, Any], load: Callable[[dict[str, Any]], Column]
+    ) -> Self:
+        """Return what ``to_saved`` described. ``load`` reads any columns inside it."""
+        column = cls(
+            tuple(map(int, saved["positions"])),
+            tuple(map(Levels.from_saved, saved["levels"])),
+            **{name: saved[name] for name in cls.settings},
+        )
+        if not (
+            all(isinstance(saved[name], kind) for name, kind in cls.settings.items())
+            and len(column.positions) == cls.n_positions
+            and len(column.levels) == len(column.category_suffixes)
+            and column.is_sound()
+        ):
+            raise ValueError(f"The saved state of a {cls.tag} column is damaged.")
+        return column
+
+    def is_sound(self) -> bool:
+        """Say whether the settings of a loaded column make sense."""
+        return True
 
 
-@dataclass(frozen=True, eq=False)
-class NumberReader(Reader):
-    """Reads a column that must hold numbers, whatever its dtype."""
-
-    tag = "number"
-
-    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
-        numbers, markers = _split_markers(column)
-        # Python's own spellings, such as "nan" and "inf", are numbers here.
-        spelled = []
-        for marker, n in zip(markers.values, markers.counts, strict=True):
-            try:
-                spelled.append(float(marker))
-            except ValueError:
-                # Text such as " " or "?" can only mean a missing value.
-                if n and any(map(str.isalnum, marker)):
-                    raise ValueError(
-                        f"is not numeric: it holds {marker!r}. If it is categorical, "
-                        "name it in categorical_features, with preprocessing='auto'."
-                    ) from None
-                spelled.append(np.nan)
-        if spelled:
-            numbers = np.fmax(numbers, markers.spread(spelled, np.nan))
-        return [numbers], []
-
-
-@dataclass(frozen=True, eq=False)
-class CategoryReader(Reader):
-    """Reads a column as one category field."""
-
-    tag = "category"
-    settings: ClassVar = {"is_text": bool}
-
-    #: Whether the column held only text, so that the level 2 is restored as "2".
-    is_text: bool = False
-
-    @classmethod
-    def learn(cls, column: Cells) -> Self:
-        """Return the reader of a column."""
-        is_text = all(isinstance(value, str) for value in column.distinct.seen())
-        return cls((Levels.learn(column.distinct),), is_text)
-
-    @property
-    def kind(self) -> str:
-        return self.tag if self.levels[0].values else "ignored"
-
-    @property
-    def number_suffixes(self) -> list[str]:
-        return []
-
-    @property
-    def category_suffixes(self) -> list[str]:
-        return [""]
-
-    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
-        return [], [column.distinct]
-
-    def restore(self, numbers: list[Array], codes: list[Array]) -> Array:
-        levels = self.levels[0]
-        if self.is_text:
-            levels = replace(levels, values=list(map(str, levels.values)))
-        return levels.decode(codes[0])
-
-    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
-        levels = self.levels[0]
-        _, (codes,) = fields
-        if not _is_nearly_all(codes[codes != MISSING] == OTHER):
-            return False
-        return bool(levels.values) and not levels.is_identifier
-
-
-@dataclass(frozen=True, eq=False)
-class NumberTextReader(Reader):
-    """Reads numbers held as text. Markers such as "n/a" form a category field."""
-
-    tag = "number as text"
-
-    @classmethod
-    def learn(cls, column: Cells) -> Self:
-        """Return the reader of a column."""
-        _, markers = _split_markers(column)
-        if not markers.counts.any():
-            return cls()
-        # Doubled counts keep rare markers from being dropped as identifiers.
-        doubled = Levels.learn(markers._replace(counts=2 * markers.counts))
-        counts = doubled.counts // 2
-        return cls((Levels(doubled.values, counts, int(counts.sum())),))
-
-    @property
-    def category_suffixes(self) -> list[str]:
-        return [" (marker)"] * bool(self.levels)
-
-    def read(self, column: Cells) -> tuple[list[Array], list[Distinct]]:
-        numbers, markers = _split_markers(column)
-        return [numbers], [markers] * bool(self.levels)
-
-    def restore(self, numbers: list[Array], codes: list[Array]) -> Array:
-        if not self.levels:
-            return numbers[0]
-        return np.where(codes[0] >= 0, self.levels[0].decode(codes[0]), numbers[0])
-
-    def is_mostly_unseen(self, column: Cells, fields: Read) -> bool:
-        (numbers,), codes = fields
-        if codes:
-            return _is_nearly_all(codes[0] == OTHER)
-        if column.numbers is not None:
-            return False
-        return _is_nearly_all(np.isnan(numbers) & (column.distinct.positions >= 0))
-
-
-def _is_nearly_all(mask: Array) -> bool:
+def is_nearly_all(mask: Array) -> bool:
     """Say whether a mask is true in nearly all of many rows."""
     return len(mask) >= _MANY_ROWS and bool(mask.mean() > 0.9)
 
 
-def _split_markers(column: Cells) -> tuple[Array, Distinct]:
-    """Return a column's numbers, and the text in the cells that hold none."""
-    if column.numbers is not None:
-        gaps = np.full(len(column.numbers), -1)
-        return column.numbers, Distinct([], gaps, np.zeros(0, np.intp))
-    distinct = column.distinct
-    numbers, markers = [], []
-    for value, n in zip(distinct.values, distinct.counts.tolist(), strict=True):
+def has_few_values(cells: Cells) -> bool:
+    """Say whether a column repeats so few values that they can be categories."""
+    return len(cells.written) <= min(FEW_VALUES, cells.distinct.counts.sum() / 2)
+
+
+def are_few(n_odd: int, n_values: int) -> bool:
+    """Say whether some odd values are exceptions among a column's distinct values."""
+    return n_odd <= max(3, n_values / 10) and 2 * n_odd <= n_values
+
+
+def mostly(fits: Callable[[Any], Any], values: list[Any]) -> bool:
+    """Say whether most of a sample fits, which spares most text from being parsed."""
+    sample = values[:: len(values) // _SAMPLE_SIZE + 1]
+    return 2 * sum(bool(fits(value)) for value in sample) >= max(len(sample), 1)
+
+
+def read_each[Result](
+    distinct: Distinct, read: Callable[[Any], Result], gap: Result
+) -> list[Result]:
+    """Read each distinct value. One that no training row holds can't raise."""
+    results = []
+    for value, count in zip(distinct.values, distinct.counts.tolist(), strict=True):
         try:
-            number = _number(value)
+            results.append(read(value))
         except TypeError, ValueError:
-            if n:
+            if count:
                 raise
-            number = np.nan
-        numbers.append(np.nan if number is None else number)
-        markers.append(value if number is None else None)
-    return (
-        distinct.spread(numbers, np.nan),
-        Distinct.of(markers, distinct.positions, column.rows),
-    )
-
-
-def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        return parse_number(value)
-    if isinstance(value, date | time | timedelta | np.datetime64 | np.timedelta64):
-        raise TypeError("holds dates or times, where numbers are needed.")
-    try:
-        return float(value)
-    except (TypeError, ValueError) as error:
-        raise TypeError(f"is not numeric: {error}.") from error
+            results.append(gap)
+    return results
