@@ -128,7 +128,8 @@ class Cells:
 
         With a tzinfo, the values are in UTC.
         """
-        cells, dtype = self._cells, self._cells.dtype
+        cells = self._cells
+        dtype = cells.dtype
         if isinstance(dtype, np.dtype):
             return (np.asarray(cells), None) if dtype.kind in "mM" else None
         if _is_pandas(cells):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from decimal import Decimal
+from importlib import import_module
 from numbers import Real
 from typing import Any
 
@@ -97,6 +98,14 @@ def take_rows(data: Any, rows: Any) -> Any:
     """Return some rows of a frame, a series, a matrix or a list, in the same form."""
     if isinstance(data, list | tuple):
         return [data[row] for row in rows]
+    if is_pyarrow_table(data):
+        # Arrow can't take rows of text that it holds as views.
+        plain = data.schema
+        for position, field in enumerate(plain):
+            if field.type == "string_view":
+                large = import_module("pyarrow").large_string()
+                plain = plain.set(position, field.with_type(large))
+        return data.cast(plain).take(rows).cast(data.schema)
     is_taken = hasattr(data, "take") and not isinstance(data, np.ndarray)
     return data.take(rows) if is_taken else data[rows]
 
@@ -178,7 +187,8 @@ def _has_sparse_columns(X: Any) -> bool:
 
 
 def _sparse_numbers(frame: Any, dtype: np.dtype[Any]) -> sparse.csr_array:
-    values, rows = [], []
+    values = []
+    rows = []
     for _, series in frame.items():
         # Any other fill value, such as NaN, has to be stored.
         if str(getattr(series.dtype, "fill_value", None)) in ("0", "0.0", "False"):

@@ -7,7 +7,8 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 
-from .containers import Array, as_container, is_frame
+from .cells import is_missing
+from .containers import Array, as_container, is_frame, take_rows
 from .frame_types import FrameTypes
 from .levels import MISSING
 from .table import Table
@@ -23,26 +24,28 @@ def missing_cells(table: Table, X: Any) -> Array:
     return (has_value @ shares == 0) & (shares.sum(axis=0) > 0)
 
 
-def filled(X: Any, is_missing: Array, values: Array) -> Any:
+def filled(X: Any, is_gap: Array, values: Array) -> Any:
     """Return a copy of X whose missing cells hold those of an array of ``values``."""
     if sparse.issparse(X):
         out = X.tocoo(copy=True)
         out.sum_duplicates()
-        gaps = is_missing[out.coords]
+        gaps = is_gap[out.coords]
         out.data[gaps] = values[out.coords][gaps]
         return out.asformat(X.format)
     if not is_frame(X):
         X = as_container(X)
         X = X.astype(object if X.dtype.kind in "US" else X.dtype)
-        X[is_missing] = values[is_missing]
+        X[is_gap] = values[is_gap]
         return X
     is_pandas = is_pandas_dataframe(X)
     out = X.copy() if is_pandas else nw.from_native(X, eager_only=True)
-    for column in np.flatnonzero(is_missing.any(axis=0)).tolist():
-        gaps = is_missing[:, column]
+    for column in np.flatnonzero(is_gap.any(axis=0)).tolist():
+        gaps = is_gap[:, column]
         new = values[gaps, column]
         if all(isinstance(value, float) for value in new):
             new = new.astype(float)
+        if all(map(is_missing, new)):
+            continue
         if is_pandas:
             out.isetitem(column, _pandas_column(X.iloc[:, [column]], gaps, new))
         else:
@@ -61,18 +64,9 @@ def _pandas_column(frame: Any, gaps: Array, values: Array) -> Any:
 
 def _other_column(frame: Any, gaps: Array, values: Array) -> Any:
     name = frame.columns[0]
-    built = FrameTypes.of(frame.to_native(), []).build([name], [values])
-    new = nw.from_native(built, eager_only=True)
-    joined = (
-        new
-        if gaps.all()
-        else nw.concat([frame[np.flatnonzero(~gaps)], _like(new, frame)])
-    )
-    return joined[name][np.argsort(np.argsort(gaps, kind="stable"))]
-
-
-def _like(new: Any, frame: Any) -> Any:
-    """Give an Arrow table the exact type of another, which narwhals doesn't tell."""
-    if not frame.implementation.is_pyarrow():
-        return new
-    return nw.from_native(new.to_native().cast(frame.to_native().table))
+    old = frame.to_native()
+    new = FrameTypes.of(old, []).build([name], [values]).cast(old.schema)
+    joined = nw.concat([frame, nw.from_native(new, eager_only=True)]).to_native()
+    rows = np.arange(len(gaps))
+    rows[gaps] = len(gaps) + np.arange(len(values))
+    return nw.from_native(take_rows(joined, rows), eager_only=True)[name]

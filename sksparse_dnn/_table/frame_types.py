@@ -9,17 +9,19 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from .cells import is_missing
+from .columns.moments import as_moment
 from .containers import Array, native_dtypes, number_type
-from .spellings import plain_value
+from .spellings import parse_duration, plain_value
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
+_TIMES = ("Date", "Datetime", "Duration", "Time")
 #: The narwhals dtypes that a restored column is cast to. Others are inferred.
 _CASTS = {
     name: getattr(nw, name)
     for name in (
         *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
         *("Float32", "Float64", "Boolean", "String", "Categorical", "Enum"),
-        *("Date", "Datetime", "Duration", "Time"),
+        *_TIMES,
     )
 }
 
@@ -84,10 +86,8 @@ class FrameTypes:
     @classmethod
     def from_saved(cls, saved: dict[str, Any], n_columns: int) -> Self:
         """Return the types that ``to_saved`` described."""
-        dtypes, positions = (
-            list(saved["dtypes"]),
-            np.array(saved["positions"], np.int32),
-        )
+        dtypes = list(saved["dtypes"])
+        positions = np.array(saved["positions"], np.int32)
         is_in_range = ((positions >= 0) & (positions < len(dtypes))).all()
         is_known = saved["library"] in _LIBRARIES
         if not (is_known and is_in_range and positions.shape == (n_columns,)):
@@ -117,16 +117,25 @@ def _describe(dtype: Any) -> list[Any]:
 
 
 def _conform(values: Array, char: str, name: str) -> Array:
-    """Round numbers to what a dtype can hold, and write text for a dtype of text."""
+    """Return values as a dtype can hold them: rounded, as times or as text."""
     kind = np.dtype(char).kind
     if kind in "iub" and values.dtype != object:
         low, high = (0, 1) if kind == "b" else (np.iinfo(char).min, np.iinfo(char).max)
         # The largest 64-bit integers round up as floats, and would overflow.
         top = np.floor(np.nextafter(high + 1.0, 0))
         return values.astype(np.float64).round().clip(low, top)
+    if name in _TIMES:
+        # Times that were read as categories come back as their text.
+        return np.array([_time(value, name) for value in values.tolist()], object)
     if name.lower().startswith(("str", "large_str")):
         return np.array([_text(value) for value in values.tolist()], object)
     return values
+
+
+def _time(value: Any, name: str) -> Any:
+    if name == "Duration" and isinstance(value, str):
+        return parse_duration(value)
+    return as_moment(value, None)
 
 
 def _text(value: Any) -> str | None:
@@ -151,6 +160,6 @@ def _pandas_series(values: Array, name: str, arguments: list[Any]) -> Any:
         name = "boolean"
     try:
         return series.astype(name)
-    except TypeError, ValueError:
+    except NotImplementedError, TypeError, ValueError:
         # NumPy's integers have no gaps, and pandas can't parse every dtype's name.
         return series.infer_objects()

@@ -90,7 +90,8 @@ class Header:
         """Return the columns that names, positions or a mask stand for."""
         if categorical_features is None:
             return []
-        n_columns, features = self.n_columns, list(categorical_features)
+        n_columns = self.n_columns
+        features = list(categorical_features)
         if np.asarray(features).dtype.kind == "b" and len(features) == n_columns:
             return np.flatnonzero(features).tolist()
         names = [] if self.names is None else self.names.tolist()

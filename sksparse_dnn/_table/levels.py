@@ -106,7 +106,8 @@ class Levels:
 
         n_other = self.n_other
         digests = dict.fromkeys(self.digests)
-        new, seen_once = {}, []
+        new = {}
+        seen_once = []
         for loose, spellings in unknown.items():
             count = sum(count for _, count in spellings)
             n_other += count

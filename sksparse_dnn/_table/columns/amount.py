@@ -75,7 +75,8 @@ class Amount(Column):
         # A word that goes with only one number, as in "5 or more", is no unit.
         uses = Counter(each.unit.casefold() for each in split if each)
         units = [unit for unit, n_values in uses.items() if n_values > 1]
-        amounts, markers = [], []
+        amounts = []
+        markers = []
         for value, each in zip(values, split, strict=True):
             if each and (not each.has_word or uses[each.unit.casefold()] > 1):
                 amounts.append(each)

@@ -57,15 +57,16 @@ _CLOCK = re.compile(
 _ODD_CLOCK = re.compile(
     r"^((?:[^\W_]+[-/. ]){2}\d+)[-_ T](\d\d?)[-.](\d\d)(?:[-.](\d\d))?"
 )
-_ZONE = re.compile(
-    r"(?<!\w)(?:(?:UTC|GMT)?(?P<offset>[-+]\d\d(?::?\d\d)?)|(?P<name>Z|UTC|GMT))(?!\w)"
+#: Cameras write the day with colons too.
+_COLON_DAY = re.compile(r"^(\d{4}):(\d\d):(?=\d\d )")
+_OFFSET = re.compile(
+    r"(?<!\w)(?:(?:UTC|GMT)?([-+])(\d\d?)((?::?\d\d){0,2})|Z|UTC|GMT)(?!\w)"
 )
-_ZONE_NAME = re.compile(
-    r" ?[(\[][A-Za-z].*[)\]]$|(?<= )(?!OCT|SEPT|SAT|AUGUST)[A-Z]{1,4}T\b"
-)
+_ZONE_NAME = re.compile(r"[(\[][A-Za-z].*[)\]]$|\b[A-Z]{2,5}\b|\b[A-Za-z]+/[A-Za-z]\S+")
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)?")
-#: The only numbers that are dates: 20160919, with or without a time, and 09.2016.
-_NUMBER_AS_DAY = re.compile(r"(?:19|20)\d{6}(?:\d{4}|\d{6})?|\d\d\.(?:19|20)\d\d")
+#: The only numbers that are dates: 20160919 and its time, 19092016, and 09.2016.
+_YEAR_LAST = re.compile(r"(\d\d)(\d\d|\.)((?:19|20)\d\d)")
+_YEAR_FIRST = re.compile(r"((?:19|20)\d{6})(\d{4}|\d{6})?")
 
 
 def as_moment(value: Any, order: str | None) -> Moment | None:
@@ -110,43 +111,50 @@ def _split(text: str) -> Moment | tuple[str, time] | None:
     """Return the moment in some text, or else the text of its day, and its clock."""
     text = tidy(text)
     if _NUMBER.fullmatch(text):
-        if not _NUMBER_AS_DAY.fullmatch(text):
-            return None
-        text = f"{text[:8]}T{text[8:]}".rstrip("T")
+        match = _YEAR_LAST.fullmatch(text)
+        if match:
+            return " ".join(match.groups()), time()
+        match = _YEAR_FIRST.fullmatch(text)
+        text = "T".join(filter(None, match.groups())) if match else ""
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     duration = parse_duration(text)
     if duration is not None and "day" in text:
         return duration
-    if ":" not in text:
+    if ":" in text:
+        text = _COLON_DAY.sub(r"\1-\2-", text)
+    else:
         text = _ODD_CLOCK.sub(lambda m: f"{m[1]} {m[2]}:{m[3]}:{m[4] or '00'}", text)
-    matches = list(_CLOCK.finditer(text))
-    if not matches:
+    match = _CLOCK.search(text)
+    if match is None:
         return (text, time()) if duration is None else duration
-    match = matches[-1]
+    rest = text[match.end() :]
     try:
-        clock, rest = _parse_clock(match, text[match.end() :])
+        clock = _parse_clock(match, _OFFSET.search(rest))
     except ValueError:
         return duration
+    # A name such as EST stands for several offsets, so the clock is read as it is.
+    rest = _ZONE_NAME.sub(_keep_month, _OFFSET.sub("", rest))
     day = f"{text[: match.start()]} {rest}".strip()
     return (day, clock) if day else clock
 
 
-def _parse_clock(match: re.Match[str], rest: str) -> tuple[time, str]:
-    """Return a time with the zone that follows it, and what else follows."""
-    hour = int(match["hour"])
-    if match["half"]:
+def _keep_month(word: re.Match[str]) -> str:
+    return word[0] if word[0].lower() in _MONTHS else ""
+
+
+def _parse_clock(clock: re.Match[str], offset: re.Match[str] | None) -> time:
+    hour = int(clock["hour"])
+    if clock["half"]:
         if not 1 <= hour <= 12:
             raise ValueError
-        hour = hour % 12 + 12 * (match["half"] in "Pp")
-    minutes = re.sub(r":(\d)\b", r":0\1", match["rest"] or "00")
-    zone = _ZONE.search(rest)
-    offset = (zone and zone["offset"]) or ""
-    clock = time.fromisoformat(f"{hour:02}:{minutes}{offset}")
-    if zone and zone["name"]:
-        clock = clock.replace(tzinfo=GMT if zone["name"] == "GMT" else UTC)
-    # Names such as EST stand for several offsets, so the clock is read as it is.
-    return clock, _ZONE_NAME.sub("", _ZONE.sub("", rest)) if rest else rest
+        hour = hour % 12 + 12 * (clock["half"] in "Pp")
+    text = f"{hour:02}:" + re.sub(r":(\d)\b", r":0\1", clock["rest"] or "00")
+    if offset is None:
+        return time.fromisoformat(text)
+    if offset[1]:
+        return time.fromisoformat(f"{text}{offset[1]}{offset[2]:0>2}{offset[3]}")
+    return time.fromisoformat(text).replace(tzinfo=GMT if offset[0] == "GMT" else UTC)
 
 
 @lru_cache(2**16)

@@ -17,7 +17,7 @@ _CURRENCY = (
 _UNIT = rf"(?:[^\W\d_]|[{_SIGNS}%‰°/\"'′″])(?:[^\d()]|(?<=/)\d+|(?<=[mt])[23]\b)*"
 _AMOUNT = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+−–]?)(?:(?P<before>{_CURRENCY}) ?(?P<late>[-−]?))?"
-    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)(?P<exponent>[eE][-+]?\d+)?"
+    r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?(?:\.(?!-))?)(?P<exponent>[eE][-+]?\d+)?"
     rf"(?:[.,]-|(?P<last>-))? ?(?P<after>{_UNIT})?(?(open)\))"
 )
 _PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
