@@ -14,37 +14,38 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from sksparse_dnn._data.columns import MISSING, OTHER, Schema
+from sksparse_dnn._table.levels import MISSING, OTHER
+from sksparse_dnn._table.table import Table
 
 pytestmark = pytest.mark.filterwarnings("error")
 LIBRARIES = pytest.mark.parametrize("hold", [pd.DataFrame, pl.DataFrame, pa.table])
 
 
 def learn(X, categorical=None, rows=None, **options):
-    return Schema.learn(X, categorical, rows, numbers_only=False, **options)[0]
+    return Table.learn(X, categorical, rows, numbers_only=False, **options)[0]
 
 
-def read(schema, X):
-    return schema.read(schema.check(X), warn_unseen=True)
+def read(table, X):
+    return table.read(table.check(X), warn_unseen=True)
 
 
-def numbers(schema, X):
-    return read(schema, X).numbers(slice(None))
+def numbers(table, X):
+    return read(table, X).numbers(slice(None))
 
 
-def categories(schema, X, field=0):
+def categories(table, X, field=0):
     """Return each row's level, or else its code."""
-    codes = read(schema, X).codes[:, field]
-    return [schema.levels[field][code] if code >= 0 else code for code in codes]
+    codes = read(table, X).codes[:, field]
+    return [table.levels[field].values[code] if code >= 0 else code for code in codes]
 
 
 def column(values, dtype=None):
     return pd.DataFrame({"a": pd.Series(values, dtype=dtype)})
 
 
-def named_fields(schema, X):
-    fields = enumerate(numbers(schema, X).T)
-    return {schema.number_suffixes.get(i, "").strip(" ()"): own for i, own in fields}
+def named_fields(table, X):
+    names = (name.strip(" ()") for name in table.field_names([""]))
+    return dict(zip(names, numbers(table, X).T, strict=False))
 
 
 @pytest.mark.parametrize("n_rows", [100, 700])
@@ -58,29 +59,31 @@ def test_a_file_is_the_same_from_any_library(n_rows):
     readers = pd.read_csv, pl.read_csv, pyarrow.csv.read_csv
     frames = [reader(io.BytesIO(text)) for reader in readers]
     expected = read(learn(frames[0]), frames[0])
-    for schema in map(learn, frames):
-        assert schema.kinds == ["number as text", "category", "date", *["number"] * 2]
+    for table in map(learn, frames):
+        assert table.kinds == ["number as text", "category", "date", *["number"] * 2]
         for X in frames:
-            assert_array_equal(numbers(schema, X), expected.numbers(slice(None)))
-            assert_array_equal(read(schema, X).codes, expected.codes)
+            assert_array_equal(numbers(table, X), expected.numbers(slice(None)))
+            assert_array_equal(read(table, X).codes, expected.codes)
 
 
 @LIBRARIES
 def test_markers_among_numbers_are_categories(hold):
-    schema = learn(hold({"a": [" ", "?", "<1", *(str(i / 4) for i in range(60))]}))
+    table = learn(
+        hold({"a": [" ", "?", "<1"] * 2 + [*(str(i / 4) for i in range(60))]})
+    )
     X = hold({"a": ["2.75", "<1", " ", "n/a", None]})
-    assert_array_equal(numbers(schema, X)[:, 0], [2.75, *[np.nan] * 4])
-    assert categories(schema, X) == [MISSING, "<1", " ", OTHER, MISSING]
-    assert_array_equal(numbers(schema, hold({"a": [1.5]})), [[1.5]])
+    assert_array_equal(numbers(table, X)[:, 0], [2.75, *[np.nan] * 4])
+    assert categories(table, X) == [MISSING, "<1", MISSING, OTHER, MISSING]
+    assert_array_equal(numbers(table, hold({"a": [1.5]})), [[1.5]])
 
 
 @LIBRARIES
 def test_a_blank_in_a_column_that_held_numbers_is_missing(hold):
-    schema = learn(hold({"a": [1.0, 2.0]}))
+    table = learn(hold({"a": [1.0, 2.0]}))
     X = hold({"a": ["1.5", " ", "?"]})
-    assert_array_equal(numbers(schema, X)[:, 0], [1.5, np.nan, np.nan])
+    assert_array_equal(numbers(table, X)[:, 0], [1.5, np.nan, np.nan])
     with pytest.raises(ValueError, match="'a' is not numeric: it holds 'red'"):
-        read(schema, hold({"a": ["red"]}))
+        read(table, hold({"a": ["red"]}))
 
 
 def test_amounts_and_percentages():
@@ -91,10 +94,14 @@ def test_amounts_and_percentages():
     assert_array_equal(numbers(learn(X), X)[:, 0], [1.25, np.nan])
 
 
-@pytest.mark.parametrize("pattern", ["{},5", "1,{:03}"])
-def test_a_comma_that_may_be_decimal_is_refused(pattern):
+def test_a_comma_that_may_be_decimal_is_refused():
     with pytest.raises(ValueError, match=r"'a' .* comma"):
-        learn(column([pattern.format(i) for i in range(40)]))
+        learn(column([f"1,{i:03}" for i in range(40)]))
+
+
+def test_a_comma_that_must_be_decimal_is_read():
+    X = column([f"{i},5" for i in range(40)])
+    assert_array_equal(numbers(learn(X), X)[:, 0], np.arange(40) + 0.5)
 
 
 @pytest.mark.parametrize(
@@ -107,17 +114,17 @@ def test_codes_stay_categories(codes):
 
 
 def test_a_number_and_its_text_are_one_category():
-    schema = learn(column([2, "2", 2.0, "02", "02", "x", "x"], object))
-    assert schema.levels == [[2, "02", "x"]]
+    table = learn(column([2, "2", 2.0, "02", "02", "x", "x"] * 2, object))
+    assert table.levels[0].values == [2, "02", "x"]
     for two in (2, "2", 2.0, "2.0"):
-        assert categories(schema, column([two])) == [2]
+        assert categories(table, column([two])) == [2]
 
 
 def test_floats_match_in_the_precision_that_they_have():
     values = [0.1, 0.1 + 1e-12, 0.3]
-    schema = learn(column(values * 2), ["a"])
-    assert categories(schema, column(values)) == values
-    assert categories(schema, column([0.1, 0.3], "float32")) == [OTHER, 0.3]
+    table = learn(column(values * 2), ["a"])
+    assert categories(table, column(values)) == values
+    assert categories(table, column([0.1, 0.3], "float32")) == [OTHER, 0.3]
 
 
 @pytest.mark.parametrize("n_rows", [40, 600])
@@ -130,24 +137,24 @@ def test_gaps_are_missing_once_pickled(n_rows):
 @pytest.mark.parametrize("dtype", [object, "string"])
 def test_a_text_column_that_is_empty_in_fit_is_ignored(dtype):
     X = column([None, None, "red"], dtype)
-    schema = learn(X[:2])
-    assert schema.kinds == ["ignored"]
-    assert categories(schema, X) == [MISSING, MISSING, OTHER]
+    table = learn(X[:2])
+    assert table.kinds == ["ignored"]
+    assert numbers(table, X).shape == read(table, X).codes.shape == (3, 0)
 
 
 @LIBRARIES
 def test_dates_follow_the_clocks_of_their_time_zone(hold):
     moments = pd.date_range("2021-03-20", periods=90, freq="7h", tz="Europe/Paris")
-    schema = learn(hold({"a": list(moments.to_pydatetime())}))
+    table = learn(hold({"a": list(moments.to_pydatetime())}))
     for zone in ("Europe/Paris", "Asia/Tokyo"):
         X = hold({"a": [None, *moments.tz_convert(zone).to_pydatetime()]})
-        fields = named_fields(schema, X)
+        fields = named_fields(table, X)
         assert_array_equal(fields[""], [np.nan, *(m.timestamp() for m in moments)])
         assert_array_equal(fields["time of day"][1:], 3600 * moments.hour)
         assert_array_equal(fields["day of month"][1:], moments.day)
-        assert categories(schema, X) == [MISSING, *moments.day_name().str[:3]]
+        assert categories(table, X) == [MISSING, *moments.day_name().str[:3]]
     with pytest.raises(ValueError, match="'a' has no time zone"):
-        read(schema, hold({"a": [datetime(2021, 1, 1)]}))
+        read(table, hold({"a": [datetime(2021, 1, 1)]}))
 
 
 @LIBRARIES
@@ -180,10 +187,10 @@ def test_durations_and_times_of_day_are_seconds(hold, values, kind):
 def test_dates_as_text(layout):
     days = [datetime(2020, 1, 1, tzinfo=UTC) + timedelta(3 * i) for i in range(50)]
     X = column([day.strftime(layout) for day in days])
-    schema = learn(X)
-    assert_array_equal(numbers(schema, X)[:, 0], [day.timestamp() for day in days])
+    table = learn(X)
+    assert_array_equal(numbers(table, X)[:, 0], [day.timestamp() for day in days])
     # By itself, the 4th of January could be the 1st of April.
-    assert numbers(schema, X[1:2])[0, 0] == days[1].timestamp()
+    assert numbers(table, X[1:2])[0, 0] == days[1].timestamp()
 
 
 def test_one_error_names_every_column_at_fault():
@@ -223,10 +230,10 @@ def test_sparse_columns_stay_sparse():
 @LIBRARIES
 def test_columns_in_another_order_are_refused(hold, label):
     X = pd.DataFrame([[1.0, 2.0]], columns=pd.Index(map(label, "ab"), dtype=object))
-    for schema in (learn(X), learn(hold({"a": [1.0], "b": [2.0]}))):
+    for table in (learn(X), learn(hold({"a": [1.0], "b": [2.0]}))):
         for swapped in (X.iloc[:, ::-1], hold({"b": [2.0], "a": [1.0]})):
             with pytest.raises(ValueError, match="same order"):
-                read(schema, swapped)
+                read(table, swapped)
 
 
 @pytest.mark.parametrize("n_rows", [20, 600])
@@ -236,39 +243,39 @@ def test_identifiers_are_not_saved(n_rows):
     frames = column(names), column(names, "category"), polars.cast(pl.Enum(names))
     stream = learn(frames[0][:1], is_stream=True)
     for row in range(1, 20):
-        stream, _ = stream.grown(frames[0][row : row + 1], None)
-    for schema in (*map(learn, frames), stream):
-        assert schema.kinds == ["ignored"]
-        assert b"secret" not in pickle.dumps([schema, schema.to_saved()])
+        stream, _ = stream.grown(frames[0][row : row + 1], None, True)
+    for table in (*map(learn, frames), stream):
+        assert table.kinds == ["ignored"]
+        assert b"secret" not in pickle.dumps([table, table.to_saved()])
 
 
 def test_a_stream_of_single_rows_learns_the_categories_that_repeat():
     words = [None, "x", "y", "x", "once", "y", "z", "z"]
     X = column(words, "string")
-    schema = learn(X[:1], is_stream=True)
+    table = learn(X[:1], is_stream=True)
     for row in range(1, len(X)):
-        known = schema.levels[0]
-        schema, _ = schema.grown(X[row : row + 1], None)
-        assert schema.levels[0][: len(known)] == known
-        schema = Schema.from_saved(schema.to_saved())
-    assert categories(schema, column(list("xyz"))) == list("xyz")
+        known = table.levels[0].values
+        table, _ = table.grown(X[row : row + 1], None, True)
+        assert table.levels[0].values[: len(known)] == known
+        table = Table.from_saved(table.to_saved())
+    assert categories(table, column(list("xyz"))) == list("xyz")
 
 
 def test_rows_that_do_not_count_teach_nothing():
     X = column(["x", "x", "y", "y"])
-    assert learn(X, rows=np.arange(2)).levels == [["x"]]
+    assert learn(X, rows=np.arange(2)).levels[0].values == ["x"]
 
 
 @pytest.mark.parametrize(
     "values", [["x", "y"] * 30, ["?", *(f"{i}.5" for i in range(59))], ["1.5", "2.5"]]
 )
 def test_a_column_of_unseen_values_is_named(values):
-    schema = learn(pd.DataFrame({"a": values, "b": "same"}))
-    X = pd.DataFrame({"a": ["X", "Y"] * 30, "b": "same"})
+    table = learn(pd.DataFrame({"a": values, "b": "same"}))
+    X = pd.DataFrame({"a": ["U", "V"] * 30, "b": "same"})
     with pytest.warns(UserWarning, match=r"columns \['a'\] were not seen"):
-        read(schema, X)
+        read(table, X)
     for ordinary in (X[:5], X.assign(a=None), X.assign(a=values[0])):
-        read(schema, ordinary)
+        read(table, ordinary)
 
 
 def test_new_identifiers_and_new_days_are_expected():
@@ -289,17 +296,17 @@ def test_categorical_features_overrides_any_guess(hold):
             "ambiguous": [f"1/2/{1980 + i}" for i in steps],
         }
     )
-    schema = learn(X, [True] * 4)
-    assert schema.kinds == ["category"] * 4
-    for codes in read(schema, X).codes.T:
+    table = learn(X, [True] * 4)
+    assert table.kinds == ["category"] * 4
+    for codes in read(table, X).codes.T:
         assert_array_equal(codes[:40], codes[40:])
         assert_array_equal(np.sort(codes[:40]), np.arange(40))
 
 
 @LIBRARIES
-def test_a_saved_schema_restores_the_frame(hold):
+def test_a_saved_table_restores_the_frame(hold):
     days = [datetime(2020, 1, day) for day in (1, 2, 3, 4)]
     X = hold({"a": [1, 2, 3, 4], "b": list("xxyy"), "c": days, "d": [0.5, 1, 2, 3]})
-    schema = Schema.from_saved(learn(X).to_saved())
-    assert_allclose(numbers(schema, X), numbers(learn(X), X))
-    assert schema.restore(numbers(schema, X), read(schema, X).codes, "frame").equals(X)
+    table = Table.from_saved(learn(X).to_saved())
+    assert_allclose(numbers(table, X), numbers(learn(X), X))
+    assert table.restore(numbers(table, X), read(table, X).codes, "frame").equals(X)
