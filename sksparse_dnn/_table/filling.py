@@ -56,8 +56,11 @@ def filled(X: Any, is_gap: Array, values: Array) -> Any:
 def _pandas_column(frame: Any, gaps: Array, values: Array) -> Any:
     old = frame.iloc[:, 0]
     new = FrameTypes.of(frame, []).build([0], [values])[0]
-    # The new values may have brought new categories.
-    cells = old.astype(new.dtype if old.dtype == "category" else object)
+    if old.dtype == "category":
+        # The new values may have brought new categories.
+        cells = old.astype(new.dtype)
+    else:
+        cells = type(old)(old.tolist(), old.index, object)
     cells.iloc[np.flatnonzero(gaps)] = new.array
     return cells.astype(new.dtype if old.dtype != object else object)
 
