@@ -1,4 +1,8 @@
-"""Running independent tasks on threads, each with one BLAS thread."""
+"""Running independent tasks at once, each with one BLAS thread.
+
+Long tasks go through joblib. It looks for results only every 10 ms, so tasks as brief
+as an epoch or a block of predictions go through a ``Pool`` of local threads.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -7,7 +11,8 @@ from contextvars import ContextVar, copy_context
 from threading import Event
 from typing import Any
 
-from joblib import effective_n_jobs
+from joblib import Parallel, delayed, effective_n_jobs
+from joblib.parallel import get_active_backend
 
 from ._limits import BLAS, allowed_threads
 
@@ -90,10 +95,14 @@ class Pool:
 NO_POOL = Pool(None, 1)
 
 
+def _n_threads(n_jobs: int | None) -> int:
+    return allowed_threads() if n_jobs is None else effective_n_jobs(n_jobs)
+
+
 @contextmanager
 def thread_pool(n_jobs: int | None = None) -> Iterator[Pool]:
     """Lend a pool. With None it has as many threads as OpenMP code would use."""
-    n_threads = allowed_threads() if n_jobs is None else effective_n_jobs(n_jobs)
+    n_threads = _n_threads(n_jobs)
     with BLAS.one_thread(), ThreadPoolExecutor(max(n_threads - 1, 1)) as executor:
         yield Pool(executor, n_threads)
 
@@ -109,3 +118,53 @@ def training_pool(
     ):
         return nullcontext(NO_POOL)
     return thread_pool(n_jobs if n_models > 1 else 1)
+
+
+class _Tasks:
+    """The tasks of one call to joblib, which can't itself stop a thread."""
+
+    def __init__(self) -> None:
+        self._failures = (*_FAILURES.get(), Event())
+        self._ends: list[Event] = []
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Tasks, ()
+
+    def run[Result](self, task: Callable[[], Result]) -> Result:
+        """Run a task on any worker."""
+        self._ends.append(end := Event())
+        try:
+            with _FAILURES.set(self._failures), BLAS.one_thread():
+                check_cancelled()
+                return task()
+        finally:
+            end.set()
+
+    def cancel(self) -> None:
+        """End the tasks that still run in this process."""
+        self._failures[-1].set()
+        for end in self._ends:
+            end.wait()
+
+
+def has_remote_workers() -> bool:
+    """Say whether the user has chosen a joblib backend, and this isn't its task."""
+    backend, _ = get_active_backend(prefer="threads")
+    return not (backend.uses_threads or backend.nesting_level or _FAILURES.get())
+
+
+def distribute[Result](
+    tasks: Sequence[Callable[[], Result]], n_jobs: int | None, is_brief: bool
+) -> list[Result]:
+    """Run tasks on the user's joblib backend, or else on threads unless brief."""
+    if has_remote_workers():
+        parallel = Parallel(-1 if n_jobs is None else n_jobs)
+    else:
+        # Fits that overlap, as in a search, divide the cores.
+        n_threads = min(_n_threads(n_jobs) // (BLAS.n_users + 1), len(tasks))
+        parallel = Parallel(1 if is_brief else max(n_threads, 1), backend="threading")
+    group = _Tasks()
+    try:
+        return parallel(delayed(group.run)(task) for task in tasks)
+    finally:
+        group.cancel()

@@ -11,7 +11,7 @@ from .architecture import Architecture
 from .arrays import Array, aligned, integer
 from .compiling import entry_point
 from .equations.activations import activate
-from .equations.input_layer import prepare
+from .equations.first_layer import prepare, write_inputs
 from .equations.losses import LOGISTIC_SQUARED, PINBALL, Loss, link, pinball
 from .equations.propagation import Dropout, forward
 from .equations.workspace import Forward, Network
@@ -31,9 +31,19 @@ def _prepare(network: Network, parameters: Array) -> None:
     prepare(network)
 
 
-def prepared(architecture: Architecture, parameters: Array) -> Network:
-    """Return a network that is ready to run."""
-    return refreshed(Network.of(architecture, parameters))
+def folded(
+    architecture: Architecture, parameters: Array, dtype: DTypeLike = np.float32
+) -> Network:
+    """Return a copy of a network that is ready to run, with no scales of its own."""
+    plain, sections = architecture, architecture.sections
+    if architecture.is_scaled:
+        plain = architecture.with_inputs(architecture.inputs, scaled=False)
+    flat = aligned((plain.sections.total,), dtype)
+    flat[: sections.biases] = parameters[: sections.biases]
+    flat[sections.biases :] = parameters[sections.priors :]
+    if architecture.is_scaled:
+        plain.matrices(flat)[0] *= architecture.scales(parameters).prod(0)[:, None]
+    return Network.of(plain, flat)
 
 
 def refreshed(network: Network) -> Network:
@@ -53,7 +63,7 @@ def _add_outputs(
     work: Forward,
     out: Array,
 ) -> None:
-    size, last = len(work.dense), first + out.shape[1]
+    size, last = len(work.inputs), first + out.shape[1]
     for start in range(0, len(rows), size):
         some = rows[start : start + size]
         forward(network, block, some, Dropout(0.0, 0.0), integer(0), work)
@@ -132,6 +142,16 @@ def measure(
     return errors, hits
 
 
+def written_out(network: Network, block: Block) -> Array:
+    """Return rows with a column for each input of a network that has no scales."""
+    architecture, dtype = network.architecture, block.dense.dtype
+    if architecture.inputs.width == architecture.inputs.n_dense:
+        return block.dense
+    out = np.zeros((len(block.dense), architecture.inputs.width), dtype)
+    write_inputs(network, block, forward_buffers(architecture, 1, dtype), out)
+    return out
+
+
 class PrunedNetwork(NamedTuple):
     """A network that keeps only the weights, units and inputs that reach an output.
 
@@ -173,7 +193,7 @@ class PrunedNetwork(NamedTuple):
         )
 
     def add_outputs(self, x: Array, kind: int, share: float, out: Array) -> None:
-        """Add a ``share`` of the outputs for rows that have a column for each input."""
+        """Add a ``share`` of the outputs for rows that are ``written_out``."""
         values = aligned((len(self.inputs) + len(self.biases), _PRUNED_ROWS), x.dtype)
         _add_pruned_outputs(self, x, kind, share, values, out[0].copy(), out)
 

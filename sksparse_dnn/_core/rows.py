@@ -14,76 +14,29 @@ CACHE_BYTES = 64 * 2**20
 class Block(NamedTuple):
     """Encoded rows, in a form whose size follows the values that they hold."""
 
-    numbers: Array
-    #: Target statistics, which differ between the networks of an ensemble.
-    statistics: Array
-    #: For each binned column, the bin's number plus the share of it that is passed.
-    positions: Array
-    #: Categories, flags and sparse numbers, as the three arrays of a CSR matrix.
+    dense: Array
+    #: The weighted lookups, as a CSR matrix with a column for each row of a table.
     starts: Array
     indices: Array
     values: Array
-    #: The entries of the tables from which ``statistics`` are read.
-    keys: Array
 
     @classmethod
-    def of(cls, numbers: Array) -> Self:
-        """Return a block that has only dense numbers."""
-        n_rows, none = len(numbers), np.empty((len(numbers), 0), numbers.dtype)
-        starts, indices = np.zeros(n_rows + 1, np.int64), np.empty(0, np.int32)
-        keys = np.empty((n_rows, 0), np.int32)
-        return cls(numbers, none, none, starts, indices, none.ravel(), keys)
+    def of(cls, dense: Array) -> Self:
+        """Return a block that has no lookups."""
+        starts = np.zeros(len(dense) + 1, np.int64)
+        return cls(dense, starts, np.empty(0, np.int32), np.empty(0, dense.dtype))
 
     def take(self, rows: Array) -> Self:
         """Return a copy of some rows."""
         sizes = self.starts[rows + 1] - self.starts[rows]
         starts = np.append(0, np.cumsum(sizes))
         at = np.repeat(self.starts[rows] - starts[:-1], sizes) + np.arange(starts[-1])
-        dense = self.numbers[rows], self.statistics[rows], self.positions[rows]
-        lookups = starts, self.indices[at], self.values[at]
-        return type(self)(*dense, *lookups, self.keys[rows])
+        return type(self)(self.dense[rows], starts, self.indices[at], self.values[at])
 
     def followed_by(self, other: Self) -> Self:
         """Return the rows of two blocks in one."""
         other = other._replace(starts=other.starts[1:] + self.starts[-1])
         return type(self)(*map(np.concatenate, zip(self, other, strict=True)))
-
-
-class Inputs(NamedTuple):
-    """The inputs of a network. Their order is numbers, statistics, bins, lookups."""
-
-    #: The numbers and the statistics.
-    n_dense: int
-    #: The first bin of each binned column, and last the number of all bins.
-    bin_starts: Array
-    #: A bin's input rises by 1 across the bin. This is subtracted from it.
-    bin_centres: Array
-    #: Lookups of one group, such as a column's categories, share an input scale.
-    lookup_groups: Array
-
-    @classmethod
-    def of(cls, n_dense: int) -> Self:
-        """Return the inputs of a network that reads only dense numbers."""
-        return cls(n_dense, np.zeros(1, np.int64), np.empty(0), np.empty(0, np.int32))
-
-    @property
-    def width(self) -> int:
-        """The number of inputs."""
-        return self.n_dense + len(self.bin_centres) + len(self.lookup_groups)
-
-    @property
-    def n_groups(self) -> int:
-        """The number of input scales."""
-        n_lookup_groups = int(self.lookup_groups.max(initial=-1)) + 1
-        return self.n_dense + len(self.bin_starts) - 1 + n_lookup_groups
-
-    @property
-    def groups(self) -> Array:
-        """The number of each input's scale. The bins of a column share one."""
-        sizes = np.diff(self.bin_starts)
-        binned = self.n_dense + np.repeat(np.arange(len(sizes)), sizes)
-        looked_up = self.n_dense + len(sizes) + self.lookup_groups
-        return np.concatenate([np.arange(self.n_dense), binned, looked_up])
 
 
 class Source:

@@ -1,36 +1,41 @@
-"""Layer-wise pre-training, by each paper's recipe. It never sees a label."""
+"""Layer-wise pre-training, by each paper's recipe. It never sees a label.
 
-from collections.abc import Sequence
+It models the fixed inputs alone: the dense ones, and indicators of the common lookups.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core import inference
-from .._core.architecture import Architecture, Layer
+from .._core.architecture import WIDE, Architecture, Inputs, Layer
 from .._core.arrays import Array
 from .._core.equations.activations import GAINS, LOGISTIC, RELU
+from .._core.equations.first_layer import as_matrix
 from .._core.equations.gibbs import Machine
-from .._core.equations.input_layer import as_matrix
 from .._core.equations.losses import Loss
 from .._core.equations.noise import make_key
 from .._core.equations.sparsity import mean_hoyer, selectivity
 from .._core.equations.workspace import Network
 from .._core.objectives.contrastive_divergence import ContrastiveDivergence
 from .._core.objectives.supervised import Supervised, Targets
-from .._core.rows import Block, Inputs, Source
+from .._core.rows import Block, Source
 from .._core.training.loop import MachineTrainer, NetworkTrainer
+from .._core.training.optimizers import SGD
 from .._core.training.pruning import prune, pruned_share, soft_prune
 from .._core.training.state import State
-from .._data.dataset import Dataset
-from .._threads import Pool
-from .._version import __version__
-from . import initial
-from .failures import check_divergence
-from .monitor import Monitor, run_stage
+from .._fitting import initial
+from .._fitting.failures import check_divergence
+from .._fitting.monitor import Phase, Training
+from .._table import knots
+from .._table.dataset import Dataset
+from .._table.layout import OTHER_ROW
 from .recipe import Autoencoders, Machines, Pretraining
-from .sharing import shared
 
+#: The standard deviations at which a basis's coefficients and a category's rows start.
+_BASIS_STD, _CATEGORY_STD = 0.15, 0.35
 #: Pre-training reconstructs only the most frequent lookups: this many times as many as
 #: a typical row has.
 _LOOKUPS_PER_VALUE = 8
@@ -38,44 +43,49 @@ _N_PROBE_ROWS = 256
 
 
 class Pretrained(NamedTuple):
-    """The lowest layers of each network, on the inputs of the encoding."""
+    """A member's lowest layers and its narrow tables, on the inputs of the layout."""
 
-    layers: Sequence[Sequence[Layer]]
+    layers: Sequence[Layer]
+    narrow_tables: Array
     #: The share of each layer's weights that pruning holds at zero.
     zero_shares: Sequence[float]
     #: The public attributes that describe them.
     report: dict[str, Array]
 
 
-def pretrain(
-    recipe: Pretraining,
-    data: Dataset,
-    known: Sequence[Sequence[Layer]],
-    monitor: Monitor,
-    pool: Pool,
-    memory: Any,
-) -> Pretrained:
-    """Pre-train the layers above the ``known`` ones, or reuse a cached result."""
-    train = partial(train_layers, recipe, data, known, monitor, pool)
-    # A callback could cut pre-training short, and that must not be reused.
-    if monitor.may_stop:
-        return train()
-    if memory is not None:
-        key = __version__, data.fingerprint, data.seed, recipe, known
-        train = partial(memory.cache(_call, ignore=["function"]), key, train)
-    return shared(lambda: (data, recipe), train)
+def bases_of(recipe: Pretraining, data: Dataset) -> Array:
+    """Return the bases through which a member trains its numbers' tables."""
+    numbers, known = data.layout.numbers, data.layout.bases
+    seed = [data.seed, recipe.member, initial.BASES]
+    if (key := (*seed, *recipe.basis)) not in known:
+        own = numbers.knots if numbers.table_width != WIDE else knots.joined({}, np.inf)
+        known[key] = knots.bases(own, *recipe.basis, seed)
+    return known[key]
 
 
-def _call(key: Any, function: Any) -> Any:
-    """Call a function, whose result joblib caches under ``key``."""
-    return function()
+def _random_tables(recipe: Pretraining, data: Dataset) -> Array:
+    """Return the narrow tables from which a member starts."""
+    inputs, bases = data.layout.inputs, bases_of(recipe, data)
+    rng = np.random.default_rng([data.seed, recipe.member, initial.TABLES])
+    tables = []
+    for index, shape in enumerate(
+        zip(inputs.table_sizes, inputs.table_widths, strict=True)
+    ):
+        if index < len(bases):
+            basis = bases[index, : shape[0], : shape[0] - 1]
+            table = basis @ rng.normal(0, _BASIS_STD, (basis.shape[1], shape[1]))
+        else:
+            table = rng.normal(0, _CATEGORY_STD, shape)
+            table[OTHER_ROW : OTHER_ROW + 1] = 0
+        tables.append(table.ravel())
+    return np.concatenate(tables, dtype=np.float32)
 
 
 class _Rows:
     """The rows that pre-training reads: the labelled ones, and then the others."""
 
     def __init__(self, data: Dataset, max_rows: int) -> None:
-        self.inputs, self._n_labeled = data.encoding.inputs, data.n_rows
+        self.inputs, self._n_labeled = data.layout.inputs, data.n_rows
         self.is_stream = data.is_stream
         self._sources = [data.source, *([data.unlabeled] if data.unlabeled else [])]
         n_rows = sum(source.n_rows for source in self._sources)
@@ -89,31 +99,24 @@ class _Rows:
                 data.weights, (0, n_rows - data.n_rows), constant_values=1
             )
         self.probe = self.chosen[:: len(self.chosen) // _N_PROBE_ROWS + 1]
-        self.lookups = self._common_lookups()
-        first_lookup = self.inputs.width - len(self.inputs.lookup_groups)
-        #: The inputs that are reconstructed. Bins would only repeat their numbers.
-        self.visible = np.append(
-            np.arange(self.inputs.n_dense), first_lookup + self.lookups
-        )
+        self.lookups = self._common_lookups(data.layout.numbers.knots.starts[-1])
+        self.n_visible = self.inputs.n_dense + len(self.lookups)
 
-    def _common_lookups(self) -> Array:
-        n_lookups = len(self.inputs.lookup_groups)
-        if not n_lookups:
+    def _common_lookups(self, n_knots: int) -> Array:
+        if n_knots == (n_lookups := self.inputs.table_starts[-1]):
             return np.empty(0, int)
-        block = self._sources[0].read(
-            np.arange(0, self._n_labeled, self._n_labeled // 2048 + 1)
-        )
-        counts = np.bincount(
-            block.indices[block.indices < n_lookups], minlength=n_lookups
-        )
-        n_common = _LOOKUPS_PER_VALUE * (counts.sum() // len(block.numbers) + 1)
-        return np.sort(np.argsort(-counts, kind="stable")[:n_common])
+        some = np.arange(0, self._n_labeled, self._n_labeled // 2048 + 1)
+        block, at = self._sources[0].locate(some)
+        counts = np.bincount(block.take(at).indices, minlength=n_lookups)[n_knots:]
+        n_common = _LOOKUPS_PER_VALUE * (counts.sum() // len(some) + 1)
+        n_common = min(n_common, max(np.count_nonzero(counts), 1))
+        return n_knots + np.sort(np.argsort(-counts, kind="stable")[:n_common])
 
     def read(self, below: Network | None, with_x: bool, rows: Array) -> Array:
         """Return the top responses of the layers ``below``, and beside them x."""
         widths = [
             below.architecture.widths[-2] if below else 0,
-            with_x * len(self.visible),
+            with_x * self.n_visible,
         ]
         out = np.empty((len(rows), sum(widths)), np.float32)
         for index, source in enumerate(self._sources):
@@ -132,7 +135,7 @@ class _Rows:
 
 
 def _frozen(
-    recipe: Pretraining, inputs: Inputs, layers: Sequence[Layer]
+    recipe: Pretraining, inputs: Inputs, layers: Sequence[Layer], tables: Array
 ) -> Network | None:
     """Return some hidden layers as a network with no outputs."""
     if not layers:
@@ -142,134 +145,133 @@ def _frozen(
         inputs, widths, recipe.activation, concatenate=recipe.concatenates
     )
     none = Layer(np.empty((widths[-2], 0)), np.empty(0))
-    return inference.prepared(shape, shape.pack([*layers, none]))
+    return Network.of(shape, shape.pack([*layers, none], tables))
 
 
-def train_layers(
-    recipe: Pretraining,
-    data: Dataset,
-    known: Sequence[Sequence[Layer]],
-    monitor: Monitor,
-    pool: Pool,
-) -> Pretrained:
-    """Train the hidden layers one by one, each on top of the frozen ones below."""
-    stacks, method = [list(layers) for layers in known], recipe.method
-    shares, curves = [0.0] * len(stacks[0]), []
-    depths = range(len(shares), len(recipe.hidden) if recipe.stage.plan.n_epochs else 0)
-    rows = _Rows(data, recipe.max_rows) if depths else None
-    for depth in depths:
-        assert rows is not None
-        seeds = [(data.seed, network, depth) for network in range(len(stacks))]
-        below = [_frozen(recipe, rows.inputs, layers) for layers in stacks]
-        share = 0.0
+def pretrain(
+    recipe: Pretraining, data: Dataset, donor: Network | None
+) -> Training[Pretrained]:
+    """Train the hidden layers one by one, above any that a ``donor`` has."""
+    method, inputs = recipe.method, data.layout.inputs
+    if donor is None:
+        layers, tables = [], _random_tables(recipe, data)
+    else:
+        layers = donor.architecture.unpack(donor.parameters)[:-1]
+        tables = donor.parameters[donor.architecture.sections.priors :]
+    shares, curves = [0.0] * len(layers), []
+    n_layers = len(recipe.hidden) if recipe.stage.plan.n_epochs else 0
+    for depth in range(len(layers), n_layers):
+        find_rows = partial(_Rows, data, recipe.max_rows)
+        rows = data.remembered(("pre-training rows", recipe.max_rows), find_rows)
+        read = partial(rows.read, _frozen(recipe, inputs, layers, tables))
+        seed = data.seed, recipe.member, depth
         if isinstance(method, Machines):
-            is_gaussian = (
-                recipe.activation != LOGISTIC
-                if depth
-                else not data.encoding.numbers.is_unit
+            is_unit = (
+                recipe.activation == LOGISTIC if depth else data.layout.numbers.is_unit
             )
-            layers = _train_machines(
-                recipe, method, rows, below, seeds, is_gaussian, monitor, pool
-            )
+            layer = yield from _train_machine(recipe, method, rows, read, seed, is_unit)
+            shares.append(0.0)
         else:
-            layers, curve = _train_autoencoders(
-                recipe, method, rows, below, seeds, monitor, pool
+            layer, curve = yield from _train_autoencoder(
+                recipe, method, rows, read, seed
             )
-            share = method.weight_sparsity * (method.n_steps > 1)
+            shares.append(method.weight_sparsity * (method.n_steps > 1))
             curves.append(curve)
-        shares.append(share)
-        for stack, layer, seed in zip(stacks, layers, seeds, strict=True):
-            reads_x = not depth or recipe.concatenates
-            stack.append(
-                _on_all_inputs(recipe, layer, rows, share, seed) if reads_x else layer
-            )
-    report = {"pretrained_sparsity_": _sparsity(recipe, data, stacks[0])}
+        if not depth or recipe.concatenates:
+            layer = _on_all_inputs(recipe, layer, rows, tables, shares[-1], seed)
+        layers.append(layer)
+    report = {"pretrained_sparsity_": np.empty(0)}
+    if not recipe.member and (network := _frozen(recipe, inputs, layers, tables)):
+        probe = np.arange(0, data.n_rows, data.n_rows // _N_PROBE_ROWS + 1)
+        responses = inference.responses(network, *data.source.locate(probe))
+        report["pretrained_sparsity_"] = mean_hoyer(responses)
     if isinstance(method, Autoencoders):
-        report["selectivity_curve_"] = np.array(curves).reshape(
-            len(curves), -1 if curves else 0
-        )
-    return Pretrained(stacks, shares, report)
-
-
-def _sparsity(recipe: Pretraining, data: Dataset, layers: Sequence[Layer]) -> Array:
-    if (network := _frozen(recipe, data.encoding.inputs, layers)) is None:
-        return np.empty(0)
-    probe = np.arange(0, data.n_rows, data.n_rows // _N_PROBE_ROWS + 1)
-    return mean_hoyer(inference.responses(network, *data.source.locate(probe)))
+        report["selectivity_curve_"] = np.array(curves) if curves else np.empty((0, 0))
+    return Pretrained(layers, tables, shares, report)
 
 
 def _on_all_inputs(
-    recipe: Pretraining, layer: Layer, rows: _Rows, share: float, seed: tuple[int, ...]
+    recipe: Pretraining,
+    layer: Layer,
+    rows: _Rows,
+    tables: Array,
+    zero_share: float,
+    seed: tuple[int, ...],
 ) -> Layer:
-    """Give random weights, as sparse as the others, to the inputs not yet read."""
-    if len(rows.visible) == rows.inputs.width:
-        return layer
-    n_below, rng = (
-        len(layer.weights) - len(rows.visible),
-        np.random.default_rng([*seed, initial.SAMPLE]),
+    """Turn a layer on the fixed inputs into one on all inputs.
+
+    A narrow table gets the weights that best give its indicators' effects. Inputs that
+    pre-training didn't read get random weights, as sparse as the others.
+    """
+    inputs, n_units = rows.inputs, len(layer.bias)
+    n_below = len(layer.weights) - rows.n_visible
+    rng = np.random.default_rng([*seed, initial.SAMPLE])
+    weights, _ = initial.random_reader(n_below, inputs, n_units, recipe.activation, rng)
+    if zero_share:
+        weights *= rng.random(weights.shape, np.float32) >= zero_share
+    n_fixed = n_below + inputs.n_dense
+    weights[:n_fixed] = layer.weights[:n_fixed]
+    effects, (firsts, widths, stored) = (
+        layer.weights[n_fixed:],
+        inputs.places[rows.lookups].T,
     )
-    weights, _ = initial.random_reader(
-        n_below, rows.inputs, len(layer.bias), recipe.activation, rng
-    )
-    if share:
-        weights *= rng.random(weights.shape, np.float32) >= share
-    weights[np.append(np.arange(n_below), n_below + rows.visible)] = layer.weights
+    weights[n_below + firsts[widths == WIDE]] = effects[widths == WIDE]
+    for first in np.unique(firsts[widths != WIDE]).tolist():
+        own = np.flatnonzero(firsts == first)
+        width = int(widths[own[0]])
+        values = tables[stored[own, None] + np.arange(width)]
+        gram = values.T @ values + _CATEGORY_STD**2 * np.eye(width)
+        at = n_below + first
+        weights[at : at + width] = np.linalg.solve(gram, values.T @ effects[own])
     return Layer(weights, layer.bias)
 
 
-def _train_machines(
+def _train_machine(
     recipe: Pretraining,
     method: Machines,
     rows: _Rows,
-    below: Sequence[Network | None],
-    seeds: Sequence[tuple[int, int, int]],
-    is_gaussian: bool,
-    monitor: Monitor,
-    pool: Pool,
-) -> list[Layer]:
-    stage, depth = recipe.stage, seeds[0][-1]
-    objective, n_hidden = (
+    read: Callable[[bool, Array], Array],
+    seed: tuple[int, int, int],
+    is_unit: bool,
+) -> Training[Layer]:
+    stage, depth = recipe.stage, seed[-1]
+    n_hidden, kinds = recipe.hidden[depth], (not is_unit, recipe.activation)
+    mean = read(not depth, rows.probe).mean(axis=0)
+    rng = np.random.default_rng([*seed, initial.WEIGHTS])
+    # Adam makes up for a vanishing gradient, and SGD doesn't.
+    is_steep = stage.plan.optimizer.solver == SGD
+    flat = initial.random_machine(mean, n_hidden, *kinds, stage, is_steep, rng)
+    machine = Machine.of(flat, n_hidden, *kinds)
+    trainer = MachineTrainer(
         ContrastiveDivergence(stage.penalty, *method),
-        recipe.hidden[depth],
+        machine,
+        stage.plan,
+        State.of(flat, n_hidden),
+        Source(
+            lambda some: (read(not depth, some), rows.weights_of(some)),
+            rows.n_rows,
+            len(mean),
+        ),
+        rows.chosen,
+        make_key(*seed, initial.BATCHES),
     )
-
-    def start(network: int) -> MachineTrainer:
-        read = partial(rows.read, below[network], not depth)
-        mean = read(rows.probe).mean(axis=0)
-        rng = np.random.default_rng([*seeds[network], initial.WEIGHTS])
-        # Adam makes up for a vanishing gradient, and SGD doesn't.
-        is_steep = not stage.plan.optimizer.is_adam
-        kinds = is_gaussian, recipe.activation
-        flat = initial.random_machine(mean, n_hidden, *kinds, stage, is_steep, rng)
-        source = Source(
-            lambda some: (read(some), rows.weights_of(some)), rows.n_rows, len(mean)
-        )
-        key = make_key(*seeds[network], initial.BATCHES)
-        machine, state = Machine.of(flat, n_hidden, *kinds), State.of(flat, n_hidden)
-        return MachineTrainer(
-            objective, machine, stage.plan, state, source, rows.chosen, key
-        )
-
-    trainers = pool.map(start, range(len(seeds)))
-    run_stage(f"RBM {depth + 1}", trainers, monitor, pool)
+    yield Phase(f"RBM {depth + 1}", trainer)
     check_divergence(
-        trainers, "Pre-training", "pretrain_learning_rate", stage.is_suspect
+        trainer, "Pre-training", "pretrain_learning_rate", stage.is_suspect
     )
-    return [Layer(t.machine.weights.T, t.machine.hidden_bias) for t in trainers]
+    return Layer(machine.weights.T, machine.hidden_bias)
 
 
-def _train_autoencoders(
+def _train_autoencoder(
     recipe: Pretraining,
     method: Autoencoders,
     rows: _Rows,
-    below: Sequence[Network | None],
-    seeds: Sequence[tuple[int, int, int]],
-    monitor: Monitor,
-    pool: Pool,
-) -> tuple[list[Layer], list[float]]:
+    read: Callable[[bool, Array], Array],
+    seed: tuple[int, int, int],
+) -> Training[tuple[Layer, list[float]]]:
     """Train an encoder and an untied linear decoder on squared error.
 
-    Also returns the first encoder's selectivity after each step.
+    Also returns the encoder's selectivity after each step.
 
     ================  ==================  ==========
     ``enhancement``   reads               reproduces
@@ -279,59 +281,49 @@ def _train_autoencoders(
     None              the layer below     the same
     ================  ==================  ==========
     """
-    stage, depth = recipe.stage, seeds[0][-1]
+    stage, depth = recipe.stage, seed[-1]
     n_below, n_hidden = (0, *recipe.hidden)[depth : depth + 2]
     with_x = not depth or method.enhancement is not None
-    n_values = n_below + with_x * len(rows.visible)
+    n_values = n_below + with_x * rows.n_visible
     n_inputs = n_values if not depth or recipe.concatenates else n_below
-    n_outputs = len(rows.visible) if with_x else n_below
+    n_outputs = rows.n_visible if with_x else n_below
     shape = Architecture.of(
         Inputs.of(n_inputs), (n_hidden, n_outputs), recipe.activation
     )
-    objective = Supervised(Loss.of("squared", n_outputs), stage.penalty)
 
-    def examples(network: int, some: Array) -> tuple[Block, Targets]:
-        values = rows.read(below[network], with_x, some)
+    def examples(some: Array) -> tuple[Block, Targets]:
+        values = read(with_x, some)
         block = Block.of(np.ascontiguousarray(values[:, :n_inputs]))
         return block, Targets.of(values[:, -n_outputs:], rows.weights_of(some))
 
-    def start(step: int, network: int) -> NetworkTrainer:
-        if step:
-            state = _pruned(
-                method, shape, trainers[network].state, step, rows.is_stream
-            )
-        else:
-            rng = np.random.default_rng([*seeds[network], initial.WEIGHTS])
-            encoder = initial.random_layer(
-                n_inputs, n_hidden, GAINS[recipe.activation], rng
-            )
-            decoder = initial.random_layer(
-                n_hidden, n_outputs, initial.OUTPUT_GAIN, rng
-            )
-            # The weights would learn the targets' mean by silencing units.
-            decoder.bias[:] = examples(network, rows.probe)[1].values.mean(axis=0)
-            state = State.of(shape.pack([encoder, decoder]), n_hidden)
-        source = Source(partial(examples, network), rows.n_rows, 2 * n_values)
-        key = make_key(*seeds[network], initial.BATCHES)
-        return NetworkTrainer(
-            objective, shape, stage.plan, state, source, rows.chosen, key
-        )
-
-    curve, trainers = [], list[NetworkTrainer]()
+    rng = np.random.default_rng([*seed, initial.WEIGHTS])
+    encoder = initial.random_layer(n_inputs, n_hidden, GAINS[recipe.activation], rng)
+    decoder = initial.random_layer(n_hidden, n_outputs, initial.OUTPUT_GAIN, rng)
+    probe, targets = examples(rows.probe)
+    # The weights would learn the targets' mean by silencing units.
+    decoder.bias[:] = targets.values.mean(axis=0)
+    state, curve = State.of(shape.pack([encoder, decoder]), n_hidden), []
     for step in range(method.n_steps):
-        trainers = pool.map(partial(start, step), range(len(seeds)))
-        run_stage(f"autoencoder {depth + 1}, step {step + 1}", trainers, monitor, pool)
+        if step:
+            state = _pruned(method, shape, state, step, rows.is_stream)
+        trainer = NetworkTrainer(
+            Supervised(Loss.of("squared", n_outputs), stage.penalty),
+            shape,
+            stage.plan,
+            state,
+            Source(examples, rows.n_rows, 2 * n_values),
+            rows.chosen,
+            make_key(*seed, initial.BATCHES),
+        )
+        yield Phase(f"autoencoder {depth + 1}, step {step + 1}", trainer)
         # Soft pruning silences units for a while, so only the last step is judged.
         is_suspect = stage.is_suspect and step + 1 == method.n_steps
-        check_divergence(trainers, "Pre-training", "pretrain_learning_rate", is_suspect)
-        curve.append(
-            selectivity(trainers[0].state.parameters[: shape.sections.hidden_weights])
-        )
-    layers = [shape.unpack(trainer.state.parameters)[0] for trainer in trainers]
+        check_divergence(trainer, "Pre-training", "pretrain_learning_rate", is_suspect)
+        curve.append(selectivity(state.parameters[: shape.sections.hidden_weights]))
+    layer = shape.unpack(state.parameters)[0]
     if recipe.activation == RELU:
-        for network, layer in enumerate(layers):
-            _revive(layer, examples(network, rows.probe)[0].numbers)
-    return layers, curve
+        _revive(layer, probe.dense)
+    return layer, curve
 
 
 def _revive(layer: Layer, inputs: Array) -> None:

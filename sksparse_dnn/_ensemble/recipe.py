@@ -1,27 +1,24 @@
-"""Recipes: an estimator's parameters, in the terms that training works with."""
+"""Recipes: an estimator's parameters, in the terms that a member's training needs."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from .._core.equations.activations import ACTIVATIONS
-from .._core.equations.penalties import ROWS_PER_MEAN, ResponsePenalty
 from .._core.equations.propagation import Dropout
-from .._core.objectives.contrastive_divergence import ContrastiveDivergence
 from .._core.training import schedules
-from .._core.training.loop import Plan
-from .._core.training.optimizers import Optimizer
-from .._data.dataset import Dataset, LabeledDataset
-from .._model.base import Provenance
-from . import defaults
-from .defaults import Params, Shape
+from .._fitting.model import Provenance
+from .._fitting.shape import Params, Shape, is_auto
+from .._fitting.stage import Stage, schedule_of
+from .._table.dataset import LabeledDataset
+from . import settings
 
-#: A learning rate this many times the automatic one is blamed for a ruined network.
-_SUSPECT_RATE = 4
 #: Pre-training prunes at most this share, as it can't tell what the labels need.
 _MAX_PRETRAINED_SPARSITY = 0.5
+#: The share of fine-tuning over which Muon's rate rises.
+_MUON_WARM_UP = 0.03
 #: What the parameters mean for a method that doesn't have them.
 _ABSENT = {
     "tau_kl": 0.0,
@@ -32,53 +29,6 @@ _ABSENT = {
     "pruning_steps": None,
     "input_enhancement": None,
 }
-
-
-class Stage(NamedTuple):
-    """How one stage trains."""
-
-    plan: Plan
-    penalty: ResponsePenalty
-    #: Whether the learning rate is far above what "auto" would be.
-    is_suspect: bool
-
-    @classmethod
-    def of(
-        cls,
-        params: Params,
-        shape: Shape,
-        rate: tuple[str, Callable[[Params, Shape], float]],
-        n_epochs: int,
-        penalties: tuple[float, float],
-        schedule: int,
-        **weight_penalties: float,
-    ) -> Self:
-        """Describe a stage, given its rate's name and rule, and its KL and L1 terms."""
-        (name, rule), (kl, l1) = rate, map(float, penalties)
-        on_weights = params["l1_target"] == "weights"
-        optimizer = Optimizer(
-            params["solver"] == "adam",
-            float(params[name]),
-            float(params["momentum"]),
-            schedule if params["learning_rate"] == "cosine" else schedules.CONSTANT,
-            l1=l1 * on_weights,
-            **{key: float(value) for key, value in weight_penalties.items()},
-        )
-        batch_size = int(params["batch_size"])
-        # A batch that holds all the rows has their exact mean activity.
-        n_mean_rows = ROWS_PER_MEAN if batch_size < shape.n_rows else 1
-        penalty = ResponsePenalty(
-            float(params["rho"]), kl, l1 * (not on_weights), n_mean_rows
-        )
-        is_suspect = params[name] > _SUSPECT_RATE * rule(params, shape)
-        return cls(
-            Plan(optimizer, batch_size, int(n_epochs)), penalty, bool(is_suspect)
-        )
-
-    def lasting(self, n_epochs: int) -> Self:
-        """Return the same stage with another number of epochs."""
-        optimizer = self.plan.optimizer._replace(warm_up=schedules.WARM_UP)
-        return self._replace(plan=Plan(optimizer, self.plan.batch_size, n_epochs))
 
 
 class Machines(NamedTuple):
@@ -98,13 +48,15 @@ class Autoencoders(NamedTuple):
 
 
 class Pretraining(NamedTuple):
-    """All that decides the pre-trained layers, apart from the data."""
+    """All that decides a member's pre-trained layers, apart from the data."""
 
+    member: int
     method: Machines | Autoencoders
     stage: Stage
     hidden: tuple[int, ...]
     activation: int
-    n_networks: int
+    #: The number of bins and the frequency of the basis of the numbers' tables.
+    basis: tuple[int, float]
     max_rows: int
 
     @property
@@ -125,109 +77,37 @@ class FineTuning(NamedTuple):
     patience: int
     #: The first epoch that may be kept.
     min_epochs: int
-    #: The L1 coefficient on the input scales, or None if the inputs have none.
-    scale_l1: float | None
+    #: The L1 coefficient on the input scales.
+    scale_l1: float
+    #: The least variance of an input's prior.
+    least_prior: float
     #: Whether the batches hold unlabelled rows too.
     has_unlabeled: bool = False
 
+    @property
+    def terms(self) -> list[float]:
+        """The penalties. Only a model that had the same can compete with new epochs."""
+        penalty, optimizer = self.stage.penalty, self.stage.plan.optimizer
+        on_weights = optimizer.l1, optimizer.decay
+        return [*penalty[:3], *on_weights, *self.dropout, self.weight_sparsity]
+
 
 class Recipe(NamedTuple):
-    """How to make an ensemble."""
+    """How to make one member."""
 
     pretraining: Pretraining
     fine_tuning: FineTuning
     #: A second stage of fine-tuning, if there are unlabelled rows to learn from.
     self_training: FineTuning | None
-    provenance: Provenance
-
-    @classmethod
-    def of(
-        cls,
-        params: Params,
-        data: LabeledDataset,
-        earlier: Provenance | None,
-        fixed: Params,
-    ) -> Self:
-        """Resolve a network's parameters. ``fixed`` must not change in later calls."""
-        shape = defaults.shape_of(data)._replace(
-            n_outputs=data.outputs.width, classifies=data.target_options.classifies
-        )
-        if data.merged_counts is not None:
-            shape = shape._replace(samples_per_row=float(data.merged_counts.mean()))
-        given = _ABSENT | params | _context(params, data)
-        given["hidden_layer_sizes"] = _sizes(given["hidden_layer_sizes"])
-        p = defaults.resolved(defaults.NETWORK_RULES, given, shape)
-        p["dropout"] = _dropout(p["dropout"])
-        p["early_stopping"] = bool(p["early_stopping"]) and not data.is_stream
-        hidden, schedule = p["hidden_layer_sizes"], _schedule(data, earlier)
-        method: Machines | Autoencoders = Machines(
-            int(p["cd_steps"]), bool(p["persistent"])
-        )
-        if p["pruning_steps"] is not None:
-            share = min(float(p["weight_sparsity"]), _MAX_PRETRAINED_SPARSITY)
-            method = Autoencoders(
-                p["input_enhancement"], int(p["pruning_steps"]), share
-            )
-        max_rows = shape.n_all
-        if defaults.is_auto(params["pretrain_iter"]):
-            max_rows = min(max_rows, defaults.pretraining_rows(hidden, shape))
-        rate = "pretrain_learning_rate", defaults.pretrain_learning_rate
-        terms = p["pretrain_iter"], (p["lambda_kl"], p["lambda_l1"]), schedules.COSINE
-        # The stages that read unlabelled rows take the batches of all the rows.
-        whole, p_whole = shape._replace(n_rows=shape.n_all), dict(p)
-        for name in ("batch_size", "max_iter"):
-            if defaults.is_auto(given[name]):
-                p_whole[name] = defaults.NETWORK_RULES[name](p, whole)
-        stage = Stage.of(p_whole, shape, rate, *terms, l2=p["lambda_decay"])
-        activation, n_networks = ACTIVATIONS[p["activation"]], int(p["n_networks"])
-        pretraining = Pretraining(
-            method, stage, hidden, activation, n_networks, max_rows
-        )
-
-        rate = "learning_rate_init", defaults.learning_rate_init
-        terms = (
-            1 if data.is_stream else p["max_iter"],
-            (p["tau_kl"], p["tau_l1"]),
-            schedule,
-        )
-        # Pixels and word counts are homogeneous, so they get no learned input scales.
-        is_scaled = data.encoding.numbers.scaling is not None and not (
-            shape.is_sparse or shape.is_image
-        )
-        # A huge max_iter leaves the end to early stopping, and slows nothing down.
-        horizon = int(p["max_iter"])
-        if p["early_stopping"]:
-            horizon = min(horizon, defaults.max_iter(p, shape))
-        warm_up = schedules.WARM_UP * horizon / p["max_iter"]
-        fine_tuning = FineTuning(
-            Stage.of(p, shape, rate, *terms, decay=p["alpha"], warm_up=warm_up),
-            horizon,
-            Dropout(*p["dropout"]),
-            float(p["weight_sparsity"]),
-            int(p["n_iter_no_change"]) * p["early_stopping"],
-            defaults.min_epochs(p | {"max_iter": horizon}, shape),
-            defaults.scale_pressure(shape.n_rows * shape.samples_per_row)
-            if is_scaled
-            else None,
-        )
-        provenance = _provenance(p, defaults.NETWORK_RULES, data, schedule, fixed)
-        self_training = None
-        # Only a validation set can tell whether it helps. Under the pinball loss, a
-        # predicted quantile is a biased pseudo-label.
-        is_safe = p["early_stopping"] and data.outputs.loss_name != "pinball"
-        if shape.n_unlabeled and is_safe:
-            self_training = _self_training(fine_tuning, given, p_whole, shape)
-        return cls(pretraining, fine_tuning, self_training, provenance)
+    #: What users see of it.
+    settings: Params
 
     def shortened(self) -> Self:
         """Return a recipe that is just long enough to tell which columns matter."""
         tuning, pretraining = self.fine_tuning, self.pretraining
         n_epochs = max(round(tuning.horizon / 4), 1)
         return self._replace(
-            pretraining=pretraining._replace(
-                stage=pretraining.stage.lasting(0),
-                n_networks=-(-pretraining.n_networks // 2),
-            ),
+            pretraining=pretraining._replace(stage=pretraining.stage.lasting(0)),
             fine_tuning=tuning._replace(
                 stage=tuning.stage.lasting(n_epochs),
                 horizon=n_epochs,
@@ -238,6 +118,132 @@ class Recipe(NamedTuple):
         )
 
 
+def recipes_of(
+    params: Params,
+    data: LabeledDataset,
+    earlier: Provenance | None = None,
+    known_widths: Sequence[tuple[int, ...]] = (),
+) -> list[Recipe]:
+    """Return each member's recipe.
+
+    ``known_widths`` are those of the hidden layers that members take over, in turn.
+    """
+    shape = Shape.of(data)._replace(
+        n_outputs=data.outputs.width, classifies=data.target_options.classifies
+    )
+    if data.merged_counts is not None:
+        shape = shape._replace(samples_per_row=float(data.merged_counts.mean()))
+    given = _ABSENT | params | _context(params, data)
+    sizes = given["hidden_layer_sizes"] = _sizes(given["hidden_layer_sizes"])
+    if given["solver"] == "muon" and given["l1_target"] == "weights":
+        raise ValueError("l1_target='weights' needs solver='adam' or 'sgd'.")
+    schedule = schedule_of(data, earlier)
+
+    def own_params(member: int) -> Params:
+        own = dict(given)
+        if known_widths:
+            lower = known_widths[member % len(known_widths)]
+            upper = () if is_auto(sizes) else sizes[len(lower) :]
+            own["hidden_layer_sizes"] = (*lower, *upper)
+        own = settings.member_params(own, shape, member)
+        own["dropout"] = _dropout(own["dropout"])
+        own["early_stopping"] = bool(own["early_stopping"]) and not data.is_stream
+        return own
+
+    def recipe(member: int, own: Params) -> Recipe:
+        # The stages that read unlabelled rows take the batches of all the rows.
+        whole = dict(own)
+        for name in filter(
+            lambda name: is_auto(given[name]), ("batch_size", "max_iter")
+        ):
+            whole[name] = settings.RULES[name](own, shape._replace(n_rows=shape.n_all))
+        tuning, second = _fine_tuning(own, shape, data.is_stream, schedule), None
+        # Only a validation set can tell whether it helps. Under the pinball loss, a
+        # predicted quantile is a biased pseudo-label.
+        is_safe = own["early_stopping"] and data.outputs.loss_name != "pinball"
+        if shape.n_unlabeled and is_safe:
+            second = _self_training(tuning, given, whole, shape)
+        first = _pretraining(member, given, whole, shape)
+        return Recipe(first, tuning, second, settings.shown(own))
+
+    if (
+        known_widths
+        and not is_auto(sizes)
+        and sizes[: len(known_widths[0])] != known_widths[0]
+    ):
+        raise ValueError(
+            f"pretrained has hidden layers of the sizes {known_widths[0]}, but "
+            f"hidden_layer_sizes asks for {sizes}."
+        )
+    first, n_networks = own_params(0), given["n_networks"]
+    if is_auto(n_networks):
+        n_networks = settings.n_networks(first, shape)
+    return [recipe(n, own_params(n) if n else first) for n in range(n_networks)]
+
+
+def _pretraining(
+    member: int, given: Params, params: Params, shape: Shape
+) -> Pretraining:
+    method: Machines | Autoencoders
+    if params["pruning_steps"] is None:
+        method = Machines(int(params["cd_steps"]), bool(params["persistent"]))
+    else:
+        share = min(float(params["weight_sparsity"]), _MAX_PRETRAINED_SPARSITY)
+        n_steps = int(params["pruning_steps"])
+        method = Autoencoders(params["input_enhancement"], n_steps, share)
+    hidden, max_rows = params["hidden_layer_sizes"], shape.n_all
+    if is_auto(given["pretrain_iter"]):
+        max_rows = min(max_rows, settings.pretraining_rows(hidden, shape))
+    stage = Stage.of(
+        params | {"solver": "sgd" if params["solver"] == "sgd" else "adam"},
+        shape,
+        ("pretrain_learning_rate", settings.pretrain_learning_rate),
+        params["pretrain_iter"],
+        (params["lambda_kl"], params["lambda_l1"]),
+        schedules.COSINE,
+        l2=params["lambda_decay"],
+    )
+    activation, style = ACTIVATIONS[params["activation"]], params["style"]
+    basis = style.n_bins, style.frequency
+    return Pretraining(member, method, stage, hidden, activation, basis, max_rows)
+
+
+def _fine_tuning(
+    params: Params, shape: Shape, is_stream: bool, schedule: int
+) -> FineTuning:
+    # A huge max_iter leaves the end to early stopping, and slows nothing down.
+    horizon, is_muon = int(params["max_iter"]), params["solver"] == "muon"
+    if params["early_stopping"]:
+        horizon = min(horizon, settings.max_iter(params, shape))
+    warm_up = _MUON_WARM_UP if is_muon else schedules.WARM_UP
+    # With the rate, which follows its root, Muon's step follows a batch's weight.
+    steadiness = settings.steadiness(params, shape)
+    full_weight = min(params["batch_size"], shape.n_present) / steadiness
+    stage = Stage.of(
+        params,
+        shape,
+        ("learning_rate_init", settings.learning_rate_init),
+        1 if is_stream else params["max_iter"],
+        (params["tau_kl"], params["tau_l1"]),
+        schedule,
+        decay=params["alpha"],
+        warm_up=warm_up * horizon / params["max_iter"],
+        basis_rate=params["style"].number_rate,
+        lookup_rate=params["style"].category_rate,
+        full_weight=full_weight * (is_muon and (is_stream or steadiness < 1)),
+    )
+    return FineTuning(
+        stage,
+        horizon,
+        Dropout(*params["dropout"]),
+        float(params["weight_sparsity"]),
+        int(params["n_iter_no_change"]) * params["early_stopping"],
+        settings.min_epochs(params | {"max_iter": horizon}, shape),
+        params["scale_l1"],
+        shape.richness,
+    )
+
+
 def _self_training(
     tuning: FineTuning, given: Params, params: Params, shape: Shape
 ) -> FineTuning:
@@ -245,8 +251,8 @@ def _self_training(
     plan = tuning.stage.plan._replace(
         batch_size=int(params["batch_size"]), n_epochs=int(params["max_iter"])
     )
-    # On images longer training only helps, so the stage runs to its end.
-    n_epochs = plan.n_epochs * shape.is_image
+    # On rich data longer training only helps.
+    n_epochs = int(plan.n_epochs * shape.richness)
     return tuning._replace(
         stage=tuning.stage._replace(plan=plan),
         horizon=min(plan.n_epochs, tuning.horizon),
@@ -254,58 +260,7 @@ def _self_training(
         min_epochs=n_epochs,
         has_unlabeled=True,
         # The perturbations already regularise, so "auto" adds no dropout.
-        dropout=Dropout() if defaults.is_auto(given["dropout"]) else tuning.dropout,
-    )
-
-
-class RBMRecipe(NamedTuple):
-    """How to make an RBM."""
-
-    objective: ContrastiveDivergence
-    stage: Stage
-    n_hidden: int
-    provenance: Provenance
-
-    @classmethod
-    def of(
-        cls, params: Params, data: Dataset, earlier: Provenance | None, fixed: Params
-    ) -> Self:
-        """Resolve an RBM's parameters. ``fixed`` must not change in later calls."""
-        shape = defaults.shape_of(data)._replace(width=data.encoding.inputs.width)
-        p, schedule = (
-            defaults.resolved(defaults.RBM_RULES, params, shape),
-            _schedule(data, earlier),
-        )
-        rate = "learning_rate_init", defaults.rbm_learning_rate
-        terms = 1 if data.is_stream else p["max_iter"], (p["lambda_kl"], p["lambda_l1"])
-        stage = Stage.of(p, shape, rate, *terms, schedule, l2=p["lambda_decay"])
-        is_auto = defaults.is_auto(p["persistent"])
-        share = defaults.persistent_share(shape) if is_auto else float(p["persistent"])
-        return cls(
-            ContrastiveDivergence(
-                stage.penalty, int(p["cd_steps"]), share > 0, share or 1.0
-            ),
-            stage,
-            int(p["n_components"]),
-            _provenance(p, defaults.RBM_RULES, data, schedule, fixed),
-        )
-
-
-def _schedule(data: Dataset, earlier: Provenance | None) -> int:
-    if not data.is_stream:
-        return schedules.COSINE
-    return (
-        schedules.SETTLED_STREAM if earlier and earlier.is_settled else schedules.STREAM
-    )
-
-
-def _provenance(
-    params: Params, rules: defaults.Rules, data: Dataset, schedule: int, fixed: Params
-) -> Provenance:
-    is_settled = schedule != schedules.STREAM or params["learning_rate"] == "constant"
-    settings = {name: params[name] for name in rules}
-    return Provenance(
-        data.seed, params["solver"], is_settled, data.weight_totals, fixed, settings
+        dropout=Dropout() if is_auto(given["dropout"]) else tuning.dropout,
     )
 
 
@@ -317,7 +272,7 @@ def _context(params: Params, data: LabeledDataset) -> Params:
 
 
 def _sizes(value: Any) -> Any:
-    if defaults.is_auto(value):
+    if is_auto(value):
         return value
     sizes = (
         value

@@ -1,101 +1,108 @@
 """The rules behind every "auto" value. The manual's tuning page explains them."""
 
-from collections.abc import Callable
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from .._data.dataset import Dataset
+import numpy as np
 
-#: A stream's length is unknown, so it is given the settings for this many rows.
-STREAM_ROWS = 50_000
-#: Scaled columns are clipped smoothly at this size. A regressor's target may follow a
-#: column far into its tail.
+from .._fitting.shape import (
+    Params,
+    Rules,
+    Shape,
+    clip,
+    for_solver,
+    is_auto,
+    reconstruction_sgd_rate,
+    resolved,
+)
+
+#: Inputs are clipped smoothly at this size. A regressor's target may follow a column
+#: far into its tail.
 CLIP, REGRESSION_CLIP = 4.0, 16.0
-#: Gaussian units have a variance of 1, so the transformer gives its columns this
-#: standard deviation: at 1, noise alone would explain them.
-GAUSSIAN_GAIN = 2.5
-#: With persistent="auto", this share of an RBM's chains persist.
-_PERSISTENT_SHARE = 0.25
 #: Pre-training reads about this many rows times weights at most, in each layer.
 _PRETRAINING_WORK = 5e10
 _MAX_PRETRAINING_ROWS = 100_000
-
-type Params = dict[str, Any]
-
-
-class Shape(NamedTuple):
-    """What the rules may know of the data."""
-
-    n_rows: int
-    #: The rows of this call, which in a stream or a warm start may be fewer.
-    n_present: int
-    #: About how many inputs a row sets.
-    width: int
-    #: Whether the inputs are within [0, 1].
-    is_unit: bool
-    is_image: bool
-    is_sparse: bool
-    n_unlabeled: int
-    #: The share of a warm start's rows among all that the model has seen.
-    share_present: float
-    n_outputs: int = 0
-    classifies: bool = False
-    #: The samples that a row stands for, on average, if equal ones were merged.
-    samples_per_row: float = 1.0
-
-    @property
-    def n_all(self) -> int:
-        """The number of rows, with or without labels."""
-        return self.n_rows + self.n_unlabeled
-
-    @property
-    def is_image_set(self) -> bool:
-        """Whether there are many images, of many pixels."""
-        return self.is_image and self.width >= 256 and self.n_all >= 10_000
-
-    @property
-    def wideness(self) -> float:
-        """A number that goes from 0 to 1 as the columns come to outnumber the rows."""
-        return (
-            0.0 if self.is_sparse else self.width / (self.width + 4 * self.n_all + 1000)
-        )
+_MUON_RATE = 0.08
+#: Beyond this many multiplications, Muon would take most of a step's time.
+_MAX_MUON_WORK = 6e7
 
 
-def shape_of(data: Dataset) -> Shape:
-    """Return the shape of a data set, apart from its targets."""
-    inputs, numbers = data.encoding.inputs, data.encoding.numbers
-    return Shape(
-        max(data.n_rows, STREAM_ROWS if data.is_stream else int(data.weight_totals[1])),
-        data.n_rows,
-        inputs.width if numbers.is_sparse else inputs.n_groups,
-        numbers.is_unit,
-        numbers.is_image,
-        numbers.is_sparse,
-        data.unlabeled.n_rows if data.unlabeled else 0,
-        1.0 if data.is_stream else data.n_rows / data.weight_totals[1],
+class Style(NamedTuple):
+    """What sets a member apart, before the size of the data is taken into account."""
+
+    hidden: tuple[int, int]
+    #: A number's table is trained through this many steps, or waves of a frequency.
+    n_bins: int
+    frequency: float
+    n_epochs: int
+    #: The L1 coefficient on the input scales.
+    scale_l1: float
+    #: The weight decay under Muon. With none, the member is trained by Adam.
+    alpha: float | None
+    #: Factors on the rate, for the tables of numbers and for those of categories.
+    number_rate: float
+    category_rate: float
+
+
+_FIRST_STYLES = [
+    Style((64, 64), 16, 0, 45, 1e-3, 0.4, 1.0, 1.0),
+    Style((128, 32), 16, 5, 20, 3e-4, 0.05, 0.3, 2.0),
+    Style((48, 48), 32, 5, 30, 3e-4, 0.2, 1.0, 2.0),
+    Style((64, 32), 16, 0, 30, 3e-3, 0.1, 0.3, 2.0),
+    Style((48, 48), 64, 0, 30, 3e-4, None, 0.3, 0.4),
+    Style((128, 32), 64, 2, 20, 1e-3, 0.1, 1.0, 0.4),
+    Style((64, 32), 16, 0, 20, 3e-4, 0.2, 1.0, 1.0),
+    Style((64, 64), 16, 5, 45, 8e-3, 0.05, 0.3, 2.0),
+]
+
+
+def style_of(member: int) -> Style:
+    """Return a member's style. Later ones take each trait from one of the first."""
+    if member < len(_FIRST_STYLES):
+        return _FIRST_STYLES[member]
+    rng = np.random.default_rng(member)
+    parents = rng.integers(len(_FIRST_STYLES), size=len(Style._fields))
+    return Style(*(_FIRST_STYLES[p][trait] for trait, p in enumerate(parents)))
+
+
+def hidden_layer_sizes(params: Params, shape: Shape) -> tuple[int, ...]:
+    sizes = []
+    growth = clip(shape.n_all / 16_000, 1, 4) ** 0.5 * (1 - shape.wideness)
+    for own, rich in zip(params["style"].hidden, (512, 256), strict=True):
+        size = (own * growth) ** (1 - shape.richness) * rich**shape.richness
+        # Many outputs can't be told apart through a narrow layer.
+        sizes.append(16 * round(max(size, 32, min(128, 2 * shape.n_outputs)) / 16))
+    return tuple(sizes)
+
+
+def _matrices(params: Params, shape: Shape) -> list[tuple[int, int]]:
+    """Return the shapes of the hidden matrices."""
+    hidden = params["hidden_layer_sizes"]
+    n_readers = (
+        sum(hidden) if params["input_enhancement"] == "concatenate" else hidden[0]
     )
+    return [(shape.n_values, n_readers), *pairwise(hidden)]
 
 
-def is_auto(value: Any) -> bool:
-    """Say whether a parameter is left to the rules."""
-    return isinstance(value, str) and value == "auto"
+def solver(params: Params, shape: Shape) -> str:
+    # Values that a user has chosen for Adam would mean something else to Muon.
+    is_plain = (
+        not (is_auto(params["learning_rate_init"]) and is_auto(params["alpha"]))
+        or params["learning_rate"] == "constant"
+        or params["l1_target"] == "weights"
+        or params["preprocessing"] is None
+    )
+    sides = map(sorted, _matrices(params, shape))
+    work = sum(2 * long * short**2 + 13 * short**3 for short, long in sides)
+    is_adam = is_plain or work > _MAX_MUON_WORK or params["style"].alpha is None
+    return "adam" if is_adam else "muon"
 
 
-def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
-
-
-def hidden_layer_sizes(params: Params, shape: Shape) -> tuple[int, int]:
-    if shape.is_sparse:
-        first = second = 32.0
-    elif shape.is_image_set:
-        first, second = 512, 256
-    else:
-        first = 128 * _clip(shape.n_all / 4000, 1, 2.25) ** 0.5 * (1 - shape.wideness)
-        first, second = max(first, 32), max(first / 2, 32)
-    # Many outputs can't be told apart through a narrow layer.
-    least = min(128, 2 * shape.n_outputs)
-    return 16 * round(max(first, least) / 16), 16 * round(max(second, least) / 16)
+def alpha(params: Params, shape: Shape) -> float:
+    if params["solver"] != "muon":
+        return 0.1
+    n_samples = shape.n_rows * shape.samples_per_row
+    return (params["style"].alpha or 0.1) * min((4000 / n_samples) ** 0.5, 3)
 
 
 def _narrowness(params: Params) -> float:
@@ -116,108 +123,80 @@ def tau_l1(params: Params, shape: Shape) -> float:
 
 
 def n_networks(params: Params, shape: Shape) -> int:
+    """Return the size of the ensemble, given its first member's parameters."""
     if params["n_splits"]:
         return params["n_splits"]
-    n_weights = sum(
-        a * b for a, b in pairwise([shape.width, *params["hidden_layer_sizes"]])
-    )
-    work = n_weights * max(shape.n_all, 256)
-    # Small ensembles are cheap, and between them they validate on more of the rows.
-    most = _clip(800 / shape.n_rows, 4, 10)
-    # Larger tables repay two more. An even number keeps pairs of threads busy.
-    most = 2 * round(max(most, min(shape.n_present / 200, 6)) / 2)
-    return most if work < 1e9 else 4 if work < 3e9 else 2 if work < 2e10 else 1
+    n_weights = sum(a * b for a, b in _matrices(params, shape))
+    affordable = 1.2e10 / (n_weights * max(shape.n_all, 512) + 1)
+    # An even number keeps pairs of threads busy.
+    return max(2 * round(min(affordable, 8) / 2), 1)
 
 
 def batch_size(params: Params, shape: Shape) -> int:
-    largest = _clip(shape.n_rows // 256, 256, 1024)
-    return int(_clip(shape.n_rows // 8, 16, largest))
+    largest = clip(shape.n_rows // 256, 256, 1024)
+    return int(clip(shape.n_rows // 13, 16, largest))
 
 
 def _slowness(params: Params) -> int:
-    """SGD needs more epochs than Adam, and with logistic units many more."""
-    return (
-        1
-        if params["solver"] == "adam"
-        else 8
-        if params["activation"] == "logistic"
-        else 2
-    )
-
-
-def _n_epochs(n_rows: int) -> float:
-    return max(3.0, 50 * min(1.0, 5000 / n_rows) ** 0.45)
+    """SGD needs more epochs than the others, and with logistic units many more."""
+    if params["solver"] != "sgd":
+        return 1
+    return 8 if params["activation"] == "logistic" else 2
 
 
 def max_iter(params: Params, shape: Shape) -> int:
+    n_epochs = params["style"].n_epochs if params["solver"] == "muon" else 40
+    n_epochs = max(3.0, n_epochs * min(1.0, 12_000 / shape.n_rows) ** 0.45)
     # Under dropout, labelled images reward longer training.
-    factor = 2.0 if shape.is_image_set and not shape.n_unlabeled else 1
+    n_epochs *= 1 + 0.7 * shape.richness * shape.n_rows / shape.n_all
     if params["early_stopping"] is False:
-        factor *= shape.share_present**0.5
+        n_epochs *= shape.share_present**0.5
     # Merged rows have less noise, so a closer fit pays.
-    factor *= min(shape.samples_per_row**0.5, 8)
-    return max(round(factor * _slowness(params) * _n_epochs(shape.n_rows)), 1)
+    n_epochs *= min(shape.samples_per_row**0.5, 8)
+    return max(round(_slowness(params) * n_epochs), 1)
 
 
 def early_stopping(params: Params, shape: Shape) -> bool:
     if params["has_holdout"] is not None:
         return params["has_holdout"]
-    # Tiny data can't spare a validation set, and on images longer training only helps.
-    return shape.n_rows >= 30 and not (shape.is_image_set and not shape.n_unlabeled)
+    # Tiny data can't spare a validation set.
+    return shape.n_rows >= 30
 
 
 def n_iter_no_change(params: Params, shape: Shape) -> int:
-    # On few rows an epoch is only a few steps, and its validation loss is noisy.
-    enough_steps = min(200 * params["batch_size"] // shape.n_rows, 25)
-    return max(
-        12, min(params["max_iter"], 4 * max_iter(params, shape)) // 4, enough_steps
-    )
+    # The best epoch often comes late, as the learning rate falls.
+    planned = min(params["max_iter"], 2 * max_iter(params, shape))
+    return max(12, 2 * planned // 3)
 
 
 def dropout(params: Params, shape: Shape) -> tuple[float, float]:
-    return (0.2, 0.05) if shape.is_image_set else (0.0, 0.0)
+    return 0.2 * shape.richness, 0.05 * shape.richness
 
 
-def _steadiness(params: Params, shape: Shape) -> float:
+def steadiness(params: Params, shape: Shape) -> float:
     """Return a factor on the rate for batches that are smaller than planned for."""
-    planned = batch_size(params, shape) if shape.n_present < shape.n_rows else 16
+    is_planned = shape.n_present < shape.n_rows or params["solver"] == "muon"
+    planned = batch_size(params, shape) if is_planned else 16
     return min(1.0, min(params["batch_size"], shape.n_present) / planned) ** 0.5
 
 
-def _adam_rate(params: Params, shape: Shape) -> float:
-    # Wide layers sum more terms, so each must move less. The width of a table is capped
-    # because screening scales most of its inputs down.
-    width = shape.width if shape.is_sparse or shape.is_image else min(shape.width, 1000)
-    narrowness = (
-        128 / max(width, 128) * 128 / max(params["hidden_layer_sizes"][0], 128)
-    ) ** 0.5
-    return 0.025 * narrowness * _steadiness(params, shape)
-
-
-def _for_solver(params: Params, adam: float, sgd: float) -> float:
-    """Choose between rates for a cosine schedule and a momentum of 0.9."""
-    rate = (
-        adam
-        if params["solver"] == "adam"
-        else sgd * min(4, 10 * (1 - params["momentum"]))
-    )
-    return rate if params["learning_rate"] == "cosine" else 0.3 * rate
+def _adam_rate(params: Params, shape: Shape, n_inputs: int) -> float:
+    # Wide layers sum more terms, so each must move less. The inputs are capped
+    # because screening scales most of a great many down.
+    n_terms = clip(n_inputs, 128, 1000) * max(params["hidden_layer_sizes"][0], 128)
+    return 0.025 * 128 / n_terms**0.5 * steadiness(params, shape)
 
 
 def learning_rate_init(params: Params, shape: Shape) -> float:
-    rate = _adam_rate(params, shape) * (0.6 if shape.is_image_set else 1)
+    rate = _adam_rate(params, shape, max(shape.width, shape.n_values))
+    rate *= 1 - 0.4 * shape.richness
+    if params["solver"] == "muon":
+        rate = _MUON_RATE * steadiness(params, shape)
     # With nothing to stop it, a warm start on a few rows would learn them by heart.
     rate *= 1 if params["early_stopping"] else shape.share_present
     # Logistic units have a quarter of the others' slope.
-    factor = (4 if params["activation"] == "logistic" else 2) * (
-        1 if shape.classifies else 0.2
-    )
-    return _for_solver(params, rate, rate * factor)
-
-
-def _reconstruction_sgd_rate(is_bernoulli: bool, widest: int) -> float:
-    """Return a rate for reconstruction, which with linear outputs must follow width."""
-    return 0.05 if is_bernoulli else 0.1 / max(widest, 32)
+    for_sgd = 4 if params["activation"] == "logistic" else 2
+    return for_solver(params, rate, rate * for_sgd * (1 if shape.classifies else 0.2))
 
 
 def pretrain_learning_rate(params: Params, shape: Shape) -> float:
@@ -225,16 +204,16 @@ def pretrain_learning_rate(params: Params, shape: Shape) -> float:
     is_bernoulli = (
         params["activation"] == "logistic" and shape.is_unit and not is_autoencoder
     )
-    widest = max(shape.width, *params["hidden_layer_sizes"])
+    widest = max(shape.width, shape.n_values // 3, *params["hidden_layer_sizes"])
     # At higher rates, autoencoders' ReLUs die and persistent chains lag the model.
     factor = 0.1 if is_autoencoder or params["persistent"] else 0.4
-    sgd = _reconstruction_sgd_rate(is_bernoulli, widest)
-    return _for_solver(params, factor * _adam_rate(params, shape), sgd)
+    adam = factor * _adam_rate(params | {"solver": "adam"}, shape, shape.width)
+    return for_solver(params, adam, reconstruction_sgd_rate(is_bernoulli, widest))
 
 
 def pretrain_iter(params: Params, shape: Shape) -> int:
     n_epochs = _slowness(params) * (4 if shape.n_all <= 10_000 else 2)
-    return max(min(n_epochs, 1), n_epochs // (params["pruning_steps"] or 1))
+    return max(n_epochs // (params["pruning_steps"] or 1), 1)
 
 
 def pretraining_rows(hidden: tuple[int, ...], shape: Shape) -> int:
@@ -252,56 +231,27 @@ def min_epochs(params: Params, shape: Shape) -> int:
     if params["has_holdout"]:
         return 0
     share = params["validation"] if isinstance(params["validation"], float) else 1
-    n_validation_rows = min(params["n_networks"] * share, 1) * shape.n_rows
-    doubt = max(
-        1 - n_validation_rows / 24, shape.wideness * (1 - shape.n_rows / 200), 0
-    )
+    few_rows = 1 - share * shape.n_rows / 24
+    doubt = max(few_rows, shape.wideness * (1 - shape.n_rows / 200), 0)
     return int(params["max_iter"] * doubt)
 
 
-def scale_pressure(n_rows: float) -> float:
-    """Return the L1 coefficient on the input scales; more rows need less of it."""
-    return 0.008 * min(1.0, 2000 / n_rows) ** 0.5
+def scale_l1(params: Params, shape: Shape) -> float:
+    # More samples need less of it.
+    n_samples = shape.n_rows * shape.samples_per_row
+    factor = min(1.0, 16_000 / n_samples) ** 0.5 * (1 - shape.richness)
+    return 1.4 * params["style"].scale_l1 * factor
 
 
-def persistent_share(shape: Shape) -> float:
-    """Return the share of an RBM's chains that persist."""
-    # On a few small images, persistent chains leave the features nearly constant.
-    return 0.0 if shape.is_image and not shape.is_image_set else _PERSISTENT_SHARE
-
-
-def rbm_batch_size(params: Params, shape: Shape) -> int:
-    return max(16, batch_size(params, shape) // 2)
-
-
-def rbm_max_iter(params: Params, shape: Shape) -> int:
-    return max(2, round(30 * min(4.0, 5000 / shape.n_rows) ** 0.45))
-
-
-def rbm_lambda_kl(params: Params, shape: Shape) -> float:
-    # The likelihood sums over the inputs, so with few the penalty would outweigh it.
-    return min(shape.width / 20, 2.0)
-
-
-def rbm_learning_rate(params: Params, shape: Shape) -> float:
-    rate = (0.04 if shape.is_unit else 0.016) * min(1.0, 128 / shape.width) ** 0.5
-    rate *= _steadiness(params | {"batch_size": shape.n_rows}, shape)
-    # Persistent chains have to keep up with the model.
-    rate /= 5 if params["persistent"] and not is_auto(params["persistent"]) else 1
-    widest = max(shape.width, params["n_components"])
-    return _for_solver(params, rate, _reconstruction_sgd_rate(shape.is_unit, widest))
-
-
-type Rules = dict[str, Callable[[Params, Shape], Any]]
-#: Each rule may use the values of those before it.
-NETWORK_RULES: Rules = {
+RULES: Rules = {
     rule.__name__: rule
     for rule in (
         hidden_layer_sizes,
+        solver,
+        alpha,
         rho,
         tau_kl,
         tau_l1,
-        n_networks,
         batch_size,
         max_iter,
         early_stopping,
@@ -310,20 +260,22 @@ NETWORK_RULES: Rules = {
         learning_rate_init,
         pretrain_learning_rate,
         pretrain_iter,
+        scale_l1,
     )
 }
-RBM_RULES: Rules = {
-    "batch_size": rbm_batch_size,
-    "max_iter": rbm_max_iter,
-    "lambda_kl": rbm_lambda_kl,
-    "learning_rate_init": rbm_learning_rate,
-}
 
 
-def resolved(rules: Rules, params: Params, shape: Shape) -> Params:
-    """Return the parameters, with each "auto" replaced by the value of its rule."""
-    params = dict(params)
-    for name, rule in rules.items():
-        if is_auto(params[name]):
-            params[name] = rule(params, shape)
-    return params
+def member_params(params: Params, shape: Shape, member: int) -> Params:
+    """Return a member's parameters, with its style and with no "auto" but the size."""
+    return resolved(
+        RULES, params | {"style": style_of(member), "scale_l1": "auto"}, shape
+    )
+
+
+def shown(params: Params) -> Params:
+    """Return those of a member's parameters that users see as its settings."""
+    style = params["style"]
+    traits = "n_bins", "frequency", "number_rate", "category_rate"
+    return {name: params[name] for name in RULES} | {
+        name: getattr(style, name) for name in traits
+    }

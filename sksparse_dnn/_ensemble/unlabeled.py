@@ -9,17 +9,15 @@ import numpy as np
 from sklearn.metrics import pairwise_distances
 
 from .._core import inference
-from .._core.architecture import Architecture
 from .._core.arrays import Array
 from .._core.equations.losses import SOFTMAX
 from .._core.equations.workspace import Backward, Network
 from .._core.objectives.adversarial import perturb
 from .._core.objectives.supervised import Targets
 from .._core.rows import Block, Source
-from .._data.dataset import LabeledDataset
-from .._model.ensemble import Member
-from . import initial
-from .members import Share
+from .._fitting import initial
+from .._table.dataset import LabeledDataset
+from .model import Member
 
 #: This share of the rows of a batch have labels.
 _LABELED_SHARE = 0.25
@@ -39,7 +37,7 @@ def neighbour_distance(data: LabeledDataset) -> float:
     n_rows = data.unlabeled.n_rows
     rng = np.random.default_rng([data.seed, initial.SAMPLE])
     rows = np.sort(rng.choice(n_rows, min(n_rows, _N_NEIGHBOURS), replace=False))
-    numbers = data.unlabeled.read(rows).numbers
+    numbers = data.unlabeled.read(rows).dense
     if not numbers.size or n_rows < 2:
         return 0.0
     return float(np.median(np.partition(pairwise_distances(numbers), 1)[:, 1]))
@@ -51,24 +49,27 @@ class MixedRows(Source):
     def __init__(
         self,
         data: LabeledDataset,
-        share: Share,
+        labeled: Source,
+        rows: Array,
         member: Member,
-        architecture: Architecture,
-        network: int,
+        index: int,
     ) -> None:
         assert data.unlabeled is not None
         n_rows = min(data.unlabeled.n_rows, _MAX_EPOCH_ROWS)
         n_rows = max(round(n_rows / (1 - _LABELED_SHARE)), 2)
-        super().__init__(self._draw, n_rows, share.source.values_per_row)
-        self._labeled, self._unlabeled, self._member = share, data.unlabeled, member
+        super().__init__(self._draw, n_rows, labeled.values_per_row)
+        self._labeled = labeled
+        self._rows = rows
+        self._unlabeled = data.unlabeled
+        architecture = member.architecture
         self._network = Network.of(architecture, member.state.parameters)
         self._work = inference.forward_buffers(architecture, n_rows, np.float32)
-        self._back = Backward.of(architecture, len(self._work.dense), np.float32)
-        self._rng = np.random.default_rng([data.seed, network, initial.UNLABELED])
+        self._back = Backward.of(architecture, len(self._work.inputs), np.float32)
+        self._rng = np.random.default_rng([data.seed, index, initial.UNLABELED])
         self._kind, self._width = data.outputs.loss.kind, data.outputs.width
         distance = data.remembered("distance", lambda: neighbour_distance(data))
         self._distances = _ADVERSARIAL_STEP * distance, distance
-        own = data.targets.take(share.rows)
+        own = data.targets.take(rows)
         self._class_shares = np.average(own.matrix(self._width), 0, own.total_weights())
 
     def locate(self, rows: Array) -> tuple[tuple[Block, Targets], Array]:
@@ -77,14 +78,13 @@ class MixedRows(Source):
     def _draw(self, rows: Array) -> tuple[Block, Targets]:
         n_labeled = max(round(_LABELED_SHARE * len(rows)), 1)
         n_others, rng = max(len(rows) - n_labeled, 1), self._rng
-        some = np.sort(rng.choice(self._labeled.rows, n_labeled))
-        (labeled, targets), at = self._labeled.source.locate(some)
+        some = np.sort(rng.choice(self._rows, n_labeled))
+        (labeled, targets), at = self._labeled.locate(some)
         targets = targets.take(at)
         others, at_others = self._unlabeled.locate(
             np.sort(rng.integers(self._unlabeled.n_rows, size=n_others))
         )
-        others = self._member.with_statistics(others.take(at_others))
-        block = labeled.take(at).followed_by(others)
+        block = labeled.take(at).followed_by(others.take(at_others))
         values = np.empty((n_labeled + n_others, self._width), np.float32)
         rest = self._kind, self._distances, int(rng.integers(2**62))
         buffers = self._work, self._back, values

@@ -16,13 +16,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_random_state
 
 from .._core.arrays import Array, read_only
-from .._data.dataset import Earlier, Options, read_weights
-from .._data.encoders.number_rules import NumberOptions
-from .._fitting.defaults import is_auto
+from .._fitting.model import Model
 from .._fitting.monitor import Monitor
+from .._fitting.shape import is_auto
 from .._fitting.sharing import shared
-from .._model import saving
-from .._model.base import Model
+from .._saving import format as saving
 from .._sklearn import (
     CallbackSupportMixin,
     Interval,
@@ -30,6 +28,8 @@ from .._sklearn import (
     Task,
     validate_params,
 )
+from .._table.dataset import Earlier, Options, read_weights
+from .._table.number_rules import NumberOptions
 from .reporter import Reporter, fitted_attributes
 
 AUTO = StrOptions({"auto"})
@@ -170,7 +170,7 @@ class SparseEstimator(
                     f"with {fitted!r}. Call fit with warm_start=False to start afresh."
                 )
         params.update(shape)
-        return Earlier(model.encoding, outputs, model.provenance.weight_totals)
+        return Earlier(model.layout, outputs, model.provenance.weight_totals)
 
     def _current_model(self) -> Any:
         """Return the model, or None before the first fit."""
@@ -190,16 +190,16 @@ class SparseEstimator(
     def encoded_feature_names_(self) -> Array:
         """The name of each input that preprocessing makes from X."""
         model = self._fitted_model()
-        schema = model.encoding.schema
-        names = schema.feature_names
+        table = model.layout.table
+        names = table.feature_names
         if names is None:
-            names = [f"x{column}" for column in range(schema.n_columns)]
+            names = [f"x{column}" for column in range(table.n_columns)]
         return np.array(model.input_names(names), dtype=object)
 
     @property
     def feature_kinds_(self) -> Array:
         """How each column of X is interpreted, such as "number" or "category"."""
-        return read_only(np.array(self._fitted_model().encoding.schema.kinds, object))
+        return read_only(np.array(self._fitted_model().layout.table.kinds, object))
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in vars(self)
@@ -232,7 +232,7 @@ def _defaults(kind: type) -> dict[str, Any]:
 def _weighs_nothing(model: Model, X: Any, sample_weight: Any) -> bool:
     if sample_weight is None:
         return False
-    n_rows = model.encoding.schema.check(X).shape[0]
+    n_rows = model.layout.table.check(X).shape[0]
     return not read_weights(sample_weight, n_rows).any()
 
 

@@ -1,5 +1,6 @@
 """What the classifiers and regressors share, whatever their pre-training."""
 
+from functools import partial
 from numbers import Integral
 from typing import Any, ClassVar, Self
 
@@ -9,17 +10,19 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_memory
 
 from .._core.arrays import Array, read_only
-from .._data.dataset import Earlier, LabeledDataset, TargetOptions
-from .._data.encoders.number_rules import NumberOptions
-from .._fitting import defaults
-from .._fitting.ensemble import train_ensemble
+from .._core.equations.activations import ACTIVATIONS
+from .._ensemble import settings
+from .._ensemble.fitting import Workers, fit_ensemble
+from .._ensemble.model import Ensemble
+from .._ensemble.recipe import recipes_of
+from .._explain.measuring import measured
+from .._explain.selection import with_few_columns
+from .._fitting.model import Model
 from .._fitting.monitor import Monitor
-from .._fitting.recipe import Recipe
-from .._fitting.selection import with_few_columns
 from .._fitting.sharing import shared
-from .._model.base import Model
-from .._model.ensemble import Ensemble
 from .._sklearn import HasMethods, Interval, StrOptions, with_callbacks
+from .._table.dataset import Earlier, LabeledDataset, TargetOptions
+from .._table.number_rules import NumberOptions
 from .base import (
     AUTO,
     BELOW_ONE,
@@ -49,7 +52,8 @@ class NetworkEstimator(SparseEstimator):
         "pretrain_learning_rate": [POSITIVE, AUTO],
         "pretrained": [SparseEstimator, FrozenEstimator, None],
         "dropout": [BELOW_ONE, tuple, list, AUTO],
-        "alpha": [NON_NEGATIVE],
+        "solver": [StrOptions({"auto", "muon", "adam", "sgd"})],
+        "alpha": [NON_NEGATIVE, AUTO],
         "early_stopping": ["boolean", AUTO],
         "validation": [FRACTION, HasMethods(["split", "get_n_splits"]), list],
         "n_iter_no_change": [COUNT, AUTO],
@@ -175,7 +179,7 @@ class NetworkEstimator(SparseEstimator):
     @property
     def support_(self) -> Array:
         """A boolean mask of the columns of X that the model uses."""
-        return read_only(self._fitted_model().encoding.support)
+        return read_only(self._fitted_model().layout.support)
 
     def _train(
         self,
@@ -187,29 +191,39 @@ class NetworkEstimator(SparseEstimator):
         monitor: Monitor,
         **fit_params: Any,
     ) -> Ensemble:
-        donor, known = None, None
+        donor, known, widths = None, None, []
         if earlier is not None:
+            widths = [member.architecture.widths[:-1] for member in earlier.members]
             shape = {
-                "hidden_layer_sizes": earlier.architecture.widths[:-1],
-                "activation": earlier.activation,
-                "n_networks": len(earlier.members),
+                "hidden_layer_sizes": widths[0],
+                "activation": [*ACTIVATIONS][
+                    earlier.members[0].architecture.activation
+                ],
+                "n_networks": len(widths),
             }
             known = self._earlier(earlier, params, shape, earlier.outputs)
         elif (donor := self._donor()) is not None:
-            known = Earlier(donor.encoding, grows=False)
-            if defaults.is_auto(self.hidden_layer_sizes):
-                sizes = [len(layer.bias) for layer in donor.hidden_layers(0)]
-                params["hidden_layer_sizes"] = sizes
+            widths = [each.architecture.widths[:-1] for each in donor.networks()]
+            known = Earlier(donor.layout, grows=False)
         data = self._dataset(X, y, earlier, known, is_stream, fit_params)
-        fixed = self._fixed(params)
         if self.max_features is not None and earlier is None:
-            data = with_few_columns(data, params, fixed, self.n_jobs)
-        recipe = Recipe.of(params, data, earlier.provenance if earlier else None, fixed)
+            data = with_few_columns(data, params, self.n_jobs)
+        recipes = recipes_of(
+            params, data, earlier.provenance if earlier else None, widths
+        )
         is_cached = self.memory is not None and isinstance(self.random_state, Integral)
         memory = check_memory(self.memory) if is_cached else None
-        return train_ensemble(
-            recipe, data, earlier, donor, monitor, self.n_jobs, memory
+        describe = partial(measured, earlier=earlier, data=data, n_jobs=self.n_jobs)
+        model = fit_ensemble(
+            recipes,
+            data,
+            self._fixed(params),
+            Workers(self.n_jobs, monitor, memory),
+            earlier,
+            donor,
+            partial(describe, is_final=False),
         )
+        return describe(model, is_final=True)
 
     def _dataset(
         self,
@@ -224,8 +238,9 @@ class NetworkEstimator(SparseEstimator):
         numbers = NumberOptions(
             self.preprocessing is not None,
             getattr(self, "visible_units", "auto"),
-            with_bins=True,
-            limit=defaults.CLIP if classifies else defaults.REGRESSION_CLIP,
+            for_network=True,
+            limit=settings.CLIP if classifies else settings.REGRESSION_CLIP,
+            is_linear=not classifies,
         )
         class_weight = self.class_weight if classifies else None
         targets = TargetOptions(
@@ -239,7 +254,7 @@ class NetworkEstimator(SparseEstimator):
         return shared(
             lambda: (
                 joblib.hash((arguments, fit_params), coerce_mmap=True),
-                known and id(known.encoding),
+                known and id(known.layout),
             ),
             lambda: LabeledDataset(*arguments, known, **fit_params),
         )
@@ -254,9 +269,9 @@ class NetworkEstimator(SparseEstimator):
                 "pretrained must be a fitted estimator of this package. Wrap it in "
                 "sklearn.frozen.FrozenEstimator, or clone and searches will reset it."
             )
-        schema = (model := donor._fitted_model()).encoding.schema
-        asked = schema.categorical_columns(self.categorical_features)
-        if others := [c for c in asked if c not in schema.category_origins]:
+        table = (model := donor._fitted_model()).layout.table
+        asked = table.categorical_columns(self.categorical_features)
+        if others := [c for c in asked if c not in table.category_origins]:
             raise ValueError(
                 f"categorical_features names the columns {others}, but pretrained "
                 "reads them as numbers. Fit it with the same categorical_features."
@@ -265,4 +280,4 @@ class NetworkEstimator(SparseEstimator):
 
     @property
     def _n_features_out(self) -> int:
-        return self._fitted_model().architecture.widths[-2]
+        return self._fitted_model().members[0].architecture.widths[-2]

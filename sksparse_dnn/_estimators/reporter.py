@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.equations.sparsity import mean_hoyer
+from .._fitting.model import Model
 from .._fitting.monitor import Epoch, Monitor, Observer
-from .._model.base import Model
 from .._sklearn import Task
 
 
@@ -40,14 +40,14 @@ def progress_bar(
 
 def fitted_attributes(model: Model) -> dict[str, Any]:
     """Return the attributes that a fitted model gives its estimator."""
-    schema = model.encoding.schema
+    table = model.layout.table
     attributes = model.attributes | {
         "_model": model,
         "settings_": model.provenance.settings,
-        "n_features_in_": schema.n_columns,
+        "n_features_in_": table.n_columns,
     }
-    if schema.feature_names is not None:
-        attributes["feature_names_in_"] = schema.feature_names
+    if table.feature_names is not None:
+        attributes["feature_names_in_"] = table.feature_names
     return attributes
 
 
@@ -57,10 +57,11 @@ class Reporter(Monitor):
     def __init__(self, task: Task, verbose: bool) -> None:
         self._task, self._verbose = task, verbose
         self.may_stop = task.is_watched
+        self.is_watching = task.is_watched or verbose
 
     @contextmanager
     def stage(self, name: str, n_epochs: int) -> Iterator[Observer | None]:
-        if not (self.may_stop or self._verbose):
+        if not self.is_watching:
             yield None
             return
         stage = self._task.begin(name, n_epochs)

@@ -6,19 +6,18 @@ lets a column inherit the importance of the dropped ones that resemble it.
 
 import numpy as np
 
-from .._data.dataset import LabeledDataset
-from .._model.attribution import Sample, own_importances
-from .defaults import Params
-from .ensemble import train_ensemble
-from .monitor import Monitor
-from .recipe import Recipe
+from .._ensemble.fitting import Workers, fit_ensemble
+from .._ensemble.recipe import recipes_of
+from .._fitting.shape import Params
+from .._table.dataset import LabeledDataset
+from .attribution import Sample, own_importances
 
 
 def with_few_columns(
-    data: LabeledDataset, params: Params, fixed: Params, n_jobs: int | None
+    data: LabeledDataset, params: Params, n_jobs: int | None
 ) -> LabeledDataset:
-    """Return the data with an encoding that reads at most ``max_features`` columns."""
-    most, n_read = params["max_features"], data.encoding.support.sum()
+    """Return the data with a layout that reads at most ``max_features`` columns."""
+    most, n_read = params["max_features"], data.layout.support.sum()
     if n_read <= most:
         return data
     if not data.is_new:
@@ -30,14 +29,15 @@ def with_few_columns(
     n_rounds = round(1 + np.log2(n_read / most))
     steps = np.linspace(1, 0, n_rounds + 1)[1:] ** 1.5
     sizes = np.unique((most * (n_read / most) ** steps).astype(int))
-    validates = Recipe.of(params, data, None, fixed).fine_tuning.patience > 0
+    validates = recipes_of(params, data)[0].fine_tuning.patience > 0
     own = params | {"early_stopping": True} if validates else params
     for size in sizes[::-1]:
         whole = data.for_selection(validates)
-        recipe = Recipe.of(own, whole, None, fixed).shortened()
-        model = train_ensemble(recipe, whole, None, None, Monitor(), n_jobs, None)
-        importances = own_importances(model, Sample(model, data.table, data.rows))
-        importances[~data.encoding.support] = -1
+        recipes = [recipe.shortened() for recipe in recipes_of(own, whole)]
+        half = recipes[: -(-len(recipes) // 2)]
+        model = fit_ensemble(half, whole, {}, Workers(n_jobs))
+        importances = own_importances(model, Sample(model, data.fields, data.rows))
+        importances[~data.layout.support] = -1
         support = np.zeros(len(importances), bool)
         support[np.argsort(-importances, kind="stable")[:size]] = True
         data = data.restricted(support)

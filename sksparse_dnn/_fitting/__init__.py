@@ -1,1 +1,1 @@
-"""From a recipe and a data set to a fitted model."""
+"""What fitting a network and fitting an RBM have in common."""

@@ -48,24 +48,23 @@ def _is_ruined(trainer: Trainer) -> bool:
 
 
 def check_divergence(
-    trainers: Sequence[Trainer], stage: str, parameter: str, is_suspect: bool
+    trainer: Trainer, stage: str, parameter: str, is_suspect: bool
 ) -> None:
     """Raise if training has overflowed, or if a suspect learning rate has ruined it.
 
     At a safe rate, a high loss comes from dropout or from the batch's rows.
     """
-    for trainer in trainers:
-        parameters = trainer.state.parameters
-        is_finite = np.isfinite(trainer.losses[-1] + np.vdot(parameters, parameters))
-        if not is_finite or (is_suspect and _is_ruined(trainer)):
-            raise ValueError(
-                f"{stage} diverged with {parameter}="
-                f"{trainer.plan.optimizer.learning_rate:g}. Lower {parameter}. If "
-                "preprocessing is None, scale X or use preprocessing='auto'."
-            )
+    parameters = trainer.state.parameters
+    is_finite = np.isfinite(trainer.losses[-1] + np.vdot(parameters, parameters))
+    if not is_finite or (is_suspect and _is_ruined(trainer)):
+        raise ValueError(
+            f"{stage} diverged with {parameter}="
+            f"{trainer.plan.optimizer.learning_rate:g}. Lower {parameter}. If "
+            "preprocessing is None, scale X or use preprocessing='auto'."
+        )
 
 
-def warn_if_useless(last_hidden: Array, losses: Sequence[float], is_adam: bool) -> None:
+def warn_if_useless(last_hidden: Array, losses: Sequence[float], is_sgd: bool) -> None:
     """Warn if a network gives all rows the same answer, or SGD never left its start."""
     if not (np.ptp(last_hidden, axis=0) > 1e-6).any():
         message = (
@@ -73,7 +72,7 @@ def warn_if_useless(last_hidden: Array, losses: Sequence[float], is_adam: bool) 
             "constant. If X does say something about y, lower tau_l1, tau_kl, "
             "learning_rate_init or weight_sparsity."
         )
-    elif not is_adam and _is_stuck(losses):
+    elif is_sgd and _is_stuck(losses):
         message = (
             "The training loss has hardly fallen. Raise max_iter, pretrain_iter or "
             "learning_rate_init, or use solver='adam'."

@@ -5,15 +5,14 @@ from math import sqrt
 import numpy as np
 from scipy.special import logit
 
-from .._core.architecture import Layer
+from .._core.architecture import WIDE, Inputs, Layer
 from .._core.arrays import Array, aligned
 from .._core.equations.activations import GAINS, LOGISTIC
 from .._core.equations.gibbs import Machine
-from .._core.rows import Inputs
-from .recipe import Stage
+from .stage import Stage
 
 #: Tags that keep apart the random streams of one seed.
-WEIGHTS, BATCHES, SAMPLE, UNLABELED = 11, 12, 13, 14
+WEIGHTS, BATCHES, SAMPLE, UNLABELED, TABLES, BASES = range(11, 17)
 #: The variance of an output weight, times the number of inputs.
 OUTPUT_GAIN = 0.1
 
@@ -40,15 +39,15 @@ def random_reader(
 ) -> Layer:
     """Return a hidden layer that reads ``n_below`` units and the encoded input.
 
-    Bins and rare categories start small, so that the first fit is a smooth one.
+    The rows of wide tables start small, so that the first fit is a smooth one.
     """
-    sizes = np.bincount(inputs.groups)[inputs.groups]
-    std = sqrt(GAINS[activation] / (n_below + inputs.n_groups))
-    layer = Layer(
-        uniform((n_below + inputs.width, width), std, rng), np.zeros(width, "f4")
-    )
-    layer.weights[n_below:] /= np.sqrt(sizes[:, None], dtype=np.float32)
-    return layer
+    is_wide = inputs.table_widths == WIDE
+    sizes = inputs.table_sizes[is_wide]
+    n_read = n_below + inputs.n_values + np.count_nonzero(sizes)
+    std = sqrt(GAINS[activation] / n_read)
+    weights = uniform((n_below + inputs.width, width), std, rng)
+    weights[n_below + inputs.n_values :] /= np.sqrt(np.repeat(sizes, sizes))[:, None]
+    return Layer(weights, np.zeros(width, "f4"))
 
 
 def random_machine(

@@ -1,15 +1,15 @@
 """Hooks through which a fit is observed, and may be stopped, after each epoch."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.training.loop import Trainer
-from .._model.base import Model
 from .._threads import Pool, check_cancelled
+from .model import Model
 
 
 class Epoch(NamedTuple):
@@ -29,8 +29,8 @@ type Observer = Callable[[Epoch], bool]
 class Monitor:
     """Opens the stages of a fit. This one lets them run unwatched."""
 
-    #: Whether an observer may cut a stage short.
-    may_stop = False
+    #: Whether its stages have observers, and whether those may cut them short.
+    is_watching = may_stop = False
 
     @contextmanager
     def stage(self, name: str, n_epochs: int) -> Iterator[Observer | None]:
@@ -38,37 +38,88 @@ class Monitor:
         yield None
 
 
-def has_overflowed(trainer: Trainer) -> bool:
-    """Say whether a trainer's loss is no longer finite, so that it can't recover."""
-    return not np.isfinite(trainer.losses[-1])
+class Phase:
+    """One model's part in a stage, which is advanced an epoch at a time."""
+
+    def __init__(self, name: str, trainer: Trainer) -> None:
+        self.name = name
+        self.trainer = trainer
+        #: Whether an observer has ended the stage.
+        self.was_stopped = False
+
+    def run_epoch(self) -> None:
+        """Train for one epoch."""
+        self.trainer.run_epoch(lambda _: check_cancelled())
+
+    @property
+    def has_overflowed(self) -> bool:
+        """Whether the loss is no longer finite, so that it can't recover."""
+        return not np.isfinite(self.trainer.losses[-1:]).all()
+
+    @property
+    def is_over(self) -> bool:
+        """Whether no epoch is left."""
+        is_done = len(self.trainer.losses) == self.trainer.plan.n_epochs
+        return is_done or self.has_overflowed
+
+    def snapshot(self) -> Any:
+        """Return what the training would return if it stopped here, or None."""
+        return None
 
 
-def run_stage(
-    name: str,
-    trainers: Sequence[Trainer],
+#: Yields each phase for its caller to run, and then returns its result.
+type Training[Result] = Generator[Phase, None, Result]
+
+
+def _advance(training: Training[Any]) -> Any:
+    """Return a training's next phase, or else its result."""
+    try:
+        return next(training)
+    except StopIteration as end:
+        return end.value
+
+
+def run_alone[Result](training: Training[Result]) -> Result:
+    """Run a training to its end, unwatched."""
+    with np.errstate(all="ignore"):
+        while isinstance(step := _advance(training), Phase):
+            while not step.is_over:
+                step.run_epoch()
+    return step
+
+
+def run_in_rounds[Result](
+    trainings: Sequence[Training[Result]],
     monitor: Monitor,
     pool: Pool,
-    snapshot: Callable[[], Model] | None = None,
-) -> None:
-    """Train for the plan's epochs, pausing after each only if it is observed."""
+    assemble: Callable[[list[Result]], Model] | None = None,
+) -> list[Result]:
+    """Run trainings that have the same stages, and report to a monitor.
 
-    def run(n_epochs: int, trainer: Trainer) -> None:
-        for _ in range(n_epochs):
-            trainer.run_epoch(lambda _: check_cancelled())
-            if has_overflowed(trainer):
-                break
+    A round is one epoch of each that is unfinished. ``assemble`` makes a model of
+    their snapshots.
+    """
 
-    n_epochs = trainers[0].plan.n_epochs
-    with monitor.stage(name, n_epochs) as observer:
-        if observer is None:
-            pool.map(partial(run, n_epochs), trainers)
-            return
-        for epoch in range(n_epochs):
-            pool.map(partial(run, 1), trainers)
-            has_failed = any(map(has_overflowed, trainers))
-            is_last = has_failed or epoch + 1 == n_epochs
-            if (
-                observer(Epoch(trainers, is_last, None if has_failed else snapshot))
-                or is_last
-            ):
-                return
+    def snapshot(phases: list[Phase]) -> Model:
+        assert assemble is not None
+        return assemble([phase.snapshot() for phase in phases])
+
+    while isinstance((phases := pool.map(_advance, trainings))[0], Phase):
+        trainers = [phase.trainer for phase in phases]
+        n_epochs = max(trainer.plan.n_epochs for trainer in trainers)
+        has_snapshot = assemble and type(phases[0]).snapshot is not Phase.snapshot
+        with monitor.stage(phases[0].name, n_epochs) as observer:
+            is_last = is_stopped = False
+            while not (is_last or is_stopped):
+                unfinished = [phase for phase in phases if not phase.is_over]
+                pool.map(lambda phase: phase.run_epoch(), unfinished)
+                has_failed = any(phase.has_overflowed for phase in phases)
+                is_last = has_failed or all(phase.is_over for phase in phases)
+                if observer is not None:
+                    own = partial(snapshot, phases)
+                    is_usable = has_snapshot and not has_failed
+                    epoch = Epoch(trainers, is_last, own if is_usable else None)
+                    is_stopped = observer(epoch)
+        for phase in phases:
+            phase.was_stopped = is_stopped
+    return phases

@@ -43,3 +43,8 @@ def shared[Result](
     """Return ``compute()``, or what an earlier fit with the same ``key()`` got."""
     work = _ACTIVE.get()
     return compute() if work is None else work.get(key(), compute)
+
+
+def is_sharing() -> bool:
+    """Say whether this fit is one of several that share their work."""
+    return _ACTIVE.get() is not None

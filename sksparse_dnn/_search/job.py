@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.utils import get_tags, indexable
 
 from .._core.arrays import Array
-from .._data.columns.containers import take_rows
+from .._table.containers import take_rows
 from .._estimators.sparsity import MEASURES
 from .._estimators.wrappers import locate
 from .._fitting.sharing import SharedWork

@@ -10,19 +10,21 @@ import joblib
 import numpy as np
 from sklearn.utils import check_array
 
-from .._core.arrays import Array, blocks
+from .._core.arrays import Array
 from .._core.objectives.supervised import Targets
 from .._core.rows import CACHE_BYTES, Source
 from . import splits
-from .columns import Schema, Table, as_container
-from .encoders.number_rules import NumberOptions
-from .encoding import Encoding, checked_summary
-from .outputs import Classes, Values
+from .containers import as_container
+from .fields import Fields
+from .layout import Layout, checked_summary
+from .number_rules import NumberOptions
 from .scale_check import check_same_scale
 from .splits import Split
+from .table import Table
+from .targets import Classes, Values
 
-#: The cached properties that depend on the encoding.
-_ENCODED = "source", "unlabeled", "holdout", "fingerprint", "keys"
+#: The cached properties that depend on the layout.
+_ENCODED = "source", "unlabeled", "holdout", "fingerprint"
 #: The share of the rows on which the short fits that choose columns validate.
 _SELECTION_SHARE = 0.1
 
@@ -51,11 +53,11 @@ class TargetOptions(NamedTuple):
 class Earlier(NamedTuple):
     """The encoders and totals of the fitted model that this call continues."""
 
-    encoding: Encoding
+    layout: Layout
     outputs: Classes | Values | None = None
     #: The sum and the number of the sample weights so far.
     weight_totals: tuple[float, float] = (0.0, 0.0)
-    #: Whether the encoding may learn from the new rows.
+    #: Whether the layout may learn from the new rows.
     grows: bool = True
 
 
@@ -88,48 +90,48 @@ class Dataset:
             options.is_stream,
         )
         self._memo: dict[Any, Any] = {}
-        #: Whether the encoding is learned here, rather than taken from a model.
+        #: Whether the layout is learned here, rather than taken from a model.
         self.is_new = earlier is None
         if earlier is None:
             X = as_container(X)
         else:
-            X = earlier.encoding.schema.check(X, owner=options.owner)
+            X = earlier.layout.table.check(X, owner=options.owner)
         self._weigh(sample_weight, X.shape[0], earlier)
         if earlier is None:
             rows = self.rows if len(self.rows) < X.shape[0] else None
-            schema, self.table = Schema.learn(
+            table, self.fields = Table.learn(
                 X,
                 options.categorical_features,
                 rows,
                 numbers_only=not options.numbers.is_on,
                 is_stream=self.is_stream,
             )
-            self.encoding = Encoding.learn(
-                schema, self.table, self.rows, options.numbers, self.is_stream
+            self.layout = Layout.learn(
+                table, self.fields, self.rows, options.numbers, self.is_stream
             )
         elif earlier.grows:
-            self.encoding, self.table = earlier.encoding.grown(
+            self.layout, self.fields = earlier.layout.grown(
                 X, self.rows, options.numbers, self.is_stream
             )
         else:
-            self.encoding = earlier.encoding
-            self.table = self.encoding.schema.read(X, warn_unseen=True)
-        self._unlabeled_table: Table | None = None
+            self.layout = earlier.layout
+            self.fields = self.layout.table.read(X, warn_unseen=True)
+        self._unlabeled_fields: Fields | None = None
 
     @cached_property
     def source(self) -> Source:
         """The encoded rows."""
-        return self.encoding.source(self.table, self.rows).cached()
+        return self.layout.source(self.fields, self.rows).cached()
 
     @cached_property
     def unlabeled(self) -> Source | None:
         """The encoded rows that have no labels, if there are any."""
-        table = self._unlabeled_table
-        return None if table is None else self._source_of(table)
+        data = self._unlabeled_fields
+        return None if data is None else self._source_of(data)
 
-    def _source_of(self, other: Table) -> Source:
+    def _source_of(self, other: Fields) -> Source:
         rows = np.arange(other.n_rows)
-        return self.encoding.source(other, rows).cached(CACHE_BYTES // 2)
+        return self.layout.source(other, rows).cached(CACHE_BYTES // 2)
 
     def _weigh(self, sample_weight: Any, n_rows: int, earlier: Earlier | None) -> None:
         """Scale the weights to a mean of 1, over all the batches of a stream."""
@@ -161,12 +163,12 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of all the data that pre-training reads."""
-        tables = [(self.table, self.rows)]
-        if (other := self._unlabeled_table) is not None:
+        tables = [(self.fields, self.rows)]
+        if (other := self._unlabeled_fields) is not None:
             tables.append((other, np.arange(other.n_rows)))
-        hashes = [splits.row_hashes(*table) for table in tables]
-        numbers = self.encoding.numbers
-        encoders = numbers.fields, numbers.scaling, numbers.bins, self.encoding.inputs
+        hashes = [splits.row_hashes(*pair) for pair in tables]
+        numbers = self.layout.numbers
+        encoders = numbers.fields, numbers.scaling, numbers.knots, self.layout.inputs
         return joblib.hash((hashes, self.weights, encoders))
 
     def remembered[Result](self, key: Any, compute: Callable[[], Result]) -> Result:
@@ -175,12 +177,12 @@ class Dataset:
             self._memo[key] = compute()
         return self._memo[key]
 
-    def _read_beside(self, X: Any, name: str) -> Table:
+    def _read_beside(self, X: Any, name: str) -> Fields:
         """Read another argument of ``fit`` that has the columns of X."""
-        schema = self.encoding.schema
-        table = schema.read(schema.check(X, name, owner=self.options.owner))
-        rows = np.arange(table.n_rows)
-        checked_summary(schema, table, rows, self.options.numbers.is_on, name)
+        table = self.layout.table
+        data = table.read(table.check(X, name, owner=self.options.owner))
+        rows = np.arange(data.n_rows)
+        checked_summary(table, data, rows, self.options.numbers.is_on, name)
         return table
 
 
@@ -212,34 +214,34 @@ class LabeledDataset(Dataset):
         super().__init__(X, options, earlier, sample_weight)
         self.target_options = target_options
         read = Classes.read if target_options.classifies else Values.read
-        y = read(y, self.table.n_rows)
+        y = read(y, self.fields.n_rows)
         self.targets = self._learn_targets(y, classes, earlier and earlier.outputs)
         hashes = splits.read_groups(groups, y)
         self._groups = None if hashes is None else hashes[self.rows]
         self._splitter_arguments = X, y, groups
-        self._validation: tuple[Table, Targets] | None = None
+        self._validation: tuple[Fields, Targets] | None = None
         #: While columns are chosen, the rows that are kept for the final validation.
         self._reserved: Array | None = None
         if X_unlabeled is not None:
-            self._unlabeled_table = self._read_beside(X_unlabeled, "X_unlabeled")
+            self._unlabeled_fields = self._read_beside(X_unlabeled, "X_unlabeled")
             check_same_scale(
-                self.encoding.schema, self.table, self.rows, self._unlabeled_table
+                self.layout.table, self.fields, self.rows, self._unlabeled_fields
             )
         if X_val is not None:
-            table = self._read_beside(X_val, "X_val")
-            y_val = self.outputs.encode(read(y_val, table.n_rows, "y_val"), "y_val")
-            self._validation = table, self._targets(y_val, None)
+            data = self._read_beside(X_val, "X_val")
+            y_val = self.outputs.encode(read(y_val, data.n_rows, "y_val"), "y_val")
+            self._validation = data, self._targets(y_val, None)
 
     def restricted(self, support: Array) -> Self:
-        """Return the same rows under an encoding that reads only some columns."""
+        """Return the same rows under a layout that reads only some columns."""
 
         def compute() -> Any:
             other = copy(self)
             for name in _ENCODED:
                 vars(other).pop(name, None)
-            arguments = self.table, self.rows, self.options.numbers, self.is_stream
+            arguments = self.fields, self.rows, self.options.numbers, self.is_stream
             other._memo = {}
-            other.encoding = Encoding.learn(self.encoding.schema, *arguments, support)
+            other.layout = Layout.learn(self.layout.table, *arguments, support)
             return other
 
         return self.remembered(("restricted", support.tobytes()), compute)
@@ -312,12 +314,12 @@ class LabeledDataset(Dataset):
         hashes, y = self._hashes_and_targets
         if self.merged_counts is not None:
             return hashes, none, splits.heavy_cells(hashes, self.merged_counts)
-        return *splits.sample_hashes(self.table, self.rows, hashes, y), none
+        return *splits.sample_hashes(self.fields, self.rows, hashes, y), none
 
     @cached_property
     def _hashes_and_targets(self) -> tuple[Array, Array]:
         y = self.targets.classes if len(self.targets.classes) else self.targets.values
-        return splits.row_hashes(self.table, self.rows, self.encoding.numbers), y
+        return splits.row_hashes(self.fields, self.rows, self.layout.numbers), y
 
     @cached_property
     def merged_counts(self) -> Array | None:
@@ -326,25 +328,11 @@ class LabeledDataset(Dataset):
             return None
         return splits.merged_counts(*self._hashes_and_targets, self.weights)
 
-    @cached_property
-    def keys(self) -> Array:
-        """Each row's entries in the tables of target statistics."""
-        if self.source.whole is not None:
-            return self.source.whole.keys
-        keys, codes = self.encoding.keys, self.table.codes
-        parts = blocks(self.n_rows, len(keys.fields))
-        return np.vstack([keys.encode(codes[self.rows[part]]) for part in parts])
-
-    def folds(self, n_folds: int, network: int) -> Array:
-        """Return each row's fold for one network's cross-fitting."""
-        place = splits.places(self._samples[0], self.seed + 1 + network)
-        return (place * n_folds).astype(np.int32)
-
     def splits(self, n_networks: int) -> list[Split]:
         """Return the rows that each network trains on and holds out, if it can."""
         if self._reserved is not None:
             found = self._fraction_splits(_SELECTION_SHARE, n_networks, self._reserved)
-        elif not self.encoding.support.all():
+        elif not self.layout.support.all():
             found = self._unseen_by_selection
         else:
             validation = self.target_options.validation

@@ -1,7 +1,7 @@
-"""How a table becomes a network's inputs.
+"""Which inputs of a network come from which field of a table.
 
-The inputs are, in order: the numbers, the target statistics, the bins, the categories
-and the flags for missing values. Sparse numbers follow the statistics.
+The numbers give the dense inputs. The lookup tables are those of the numbers that have
+knots, then one for each category field, and last a wide one for the sparse numbers.
 """
 
 from collections.abc import Sequence
@@ -12,273 +12,268 @@ from typing import Any, Self
 
 import numpy as np
 
+from .._core.architecture import WIDE, Inputs
 from .._core.arrays import Array, Matrix, for_kernel
-from .._core.rows import Block, Inputs, Source
-from .columns import MISSING, Schema, Table
-from .encoders.categories import CategoryEncoder
-from .encoders.number_rules import NumberOptions, learn_numbers, refuse_beyond_unit
-from .encoders.numbers import NumberEncoder, edges_of
-from .encoders.statistics import KeyEncoder
-from .encoders.summaries import Summary
+from .._core.equations.encoding import surrounding_knots
+from .._core.rows import Block, Source
+from .fields import Fields
+from .levels import MISSING, OTHER, Levels
+from .number_rules import NumberOptions, learn_numbers, refuse_beyond_unit
+from .numbers import Numbers
+from .summaries import Summary
+from .table import Table
 
-#: The index of a lookup that no network has, so that kernels skip it.
-_NO_LOOKUP = np.iinfo(np.int32).max
+#: A category's table has these two rows, and then one for each level.
+MISSING_ROW, OTHER_ROW, FIRST_LEVEL_ROW = 0, OTHER - MISSING, -MISSING
+#: With this many rows of rare values, an unseen one is halfway to the average level.
+_RARE_ROWS = 20
 _FLOAT32 = np.dtype(np.float32)
 
 
-@dataclass(frozen=True)
-class Encoding:
-    """A schema, and an encoder for each kind of field."""
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """A table's columns, and how their fields become inputs.
 
-    schema: Schema
-    numbers: NumberEncoder
-    categories: CategoryEncoder
-    keys: KeyEncoder
+    Where all fields are numbered together, category fields follow number fields.
+    """
+
+    table: Table
+    numbers: Numbers
+    #: The category fields that are read, and the width of each one's table.
+    categories: Array
+    category_widths: Array
     #: Whether each column of X is read.
     support: Array
 
     @classmethod
     def learn(
         cls,
-        schema: Schema,
         table: Table,
+        data: Fields,
         rows: Array,
         options: NumberOptions,
         is_stream: bool,
         support: Array | None = None,
     ) -> Self:
         """Learn from some rows. With a ``support``, only its columns are read."""
-        summary = checked_summary(schema, table, rows, options.is_on)
-        support = np.ones(schema.n_columns, bool) if support is None else support
-        fields = np.flatnonzero(support[schema.number_origins])
-        numbers = learn_numbers(table, rows, summary, fields, options, is_stream)
-        fields, codes = (
-            np.flatnonzero(support[schema.category_origins]),
-            table.codes[rows],
-        )
-        categories = CategoryEncoder.empty(fields).grown(schema, codes, is_stream)
-        has_keys = options.with_bins and not is_stream
-        keys = KeyEncoder.learn(codes, fields) if has_keys else KeyEncoder.none()
-        if not options.with_flags:
-            numbers = replace(numbers, flagged=numbers.flagged[:0])
-            categories = replace(categories, flagged=categories.flagged[:0])
-        encoding = cls(schema, numbers, categories, keys, support)
-        if not (len(numbers.fields) or categories.starts[-1]):
+        summary = checked_summary(table, data, rows, options.is_on)
+        support = np.ones(table.n_columns, bool) if support is None else support
+        fields = np.flatnonzero(support[table.number_origins])
+        numbers = learn_numbers(data, rows, summary, fields, options, is_stream)
+        n_levels = np.array([len(levels.values) for levels in table.levels], int)
+        has_gaps = np.array([levels.n_missing for levels in table.levels], bool)
+        is_read = support[table.category_origins]
+        if not (len(numbers.fields) or n_levels[is_read].any()):
             raise ValueError("X has nothing to learn from: no category appears twice.")
-        return encoding
+        categories = np.flatnonzero(is_read & ((n_levels > 0) | has_gaps | is_stream))
+        widths = np.where((n_levels[categories] > 4) | is_stream, 8, 4)
+        widths[:] = widths if options.for_network else WIDE
+        return cls(table, numbers, categories, widths, support)
 
     def grown(
         self, X: Any, rows: Array, options: NumberOptions, is_stream: bool
-    ) -> tuple[Encoding, Table]:
-        """Return the encoding that also knows some rows of X, and X as a table."""
-        schema, table = self.schema.grown(X, rows)
+    ) -> tuple[Layout, Fields]:
+        """Return the layout that also knows some rows of X, and the fields of X."""
+        table, data = self.table.grown(X, rows, is_stream)
         if self.numbers.scaling is None:
-            if self.numbers.is_unit and not options.with_bins:
-                refuse_beyond_unit(Summary.of(table, rows))
-            return self, table
-        seen = checked_summary(schema, table, rows, True)
-        is_read = self.support[schema.number_origins]
-        numbers = self.numbers.grown(seen, is_read, with_bins=options.with_bins)
-        categories = self.categories
-        if len(categories.fields):
-            categories = categories.grown(schema, table.codes[rows], is_stream)
-        if not options.with_flags:
-            numbers = replace(numbers, flagged=self.numbers.flagged)
-            categories = replace(categories, flagged=self.categories.flagged)
-        grown = replace(self, schema=schema, numbers=numbers, categories=categories)
-        if numbers.bins is self.numbers.bins and grown.sizes == self.sizes:
+            if self.numbers.is_unit and not options.for_network:
+                refuse_beyond_unit(Summary.of(data, rows))
+            return self, data
+        seen = checked_summary(table, data, rows, True)
+        is_read = self.support[table.number_origins]
+        numbers = self.numbers.grown(seen, is_read, for_network=options.for_network)
+        grown = replace(self, table=table, numbers=numbers)
+        if grown._sizes == self._sizes:
             # These take longer to derive than a small batch takes to train on.
-            vars(grown)["inputs"] = self.inputs
-        return grown, table
+            vars(grown).update(inputs=self.inputs, bases=self.bases)
+        return grown, data
 
-    @property
-    def sizes(self) -> tuple[int, ...]:
-        """The number of inputs of each kind. They only grow."""
-        numbers, categories = self.numbers, self.categories
-        n_flags = len(numbers.flagged) + len(categories.flagged)
-        n_bins = len(numbers.bins.edges) - len(numbers.bins.fields)
-        return len(numbers.fields), n_bins, int(categories.starts[-1]), n_flags
+    @cached_property
+    def levels(self) -> list[Levels]:
+        """The levels of each category field that is read."""
+        return [self.table.levels[field] for field in self.categories]
+
+    @cached_property
+    def _sizes(self) -> tuple[int, list[int]]:
+        """The number of dense inputs, and of each table's rows. They only grow."""
+        numbers = self.numbers
+        return len(numbers.input_numbers), [
+            *np.diff(numbers.knots.starts).tolist(),
+            *(FIRST_LEVEL_ROW + len(levels.values) for levels in self.levels),
+            len(numbers.fields) - numbers.n_dense,
+        ]
 
     @cached_property
     def inputs(self) -> Inputs:
-        """The inputs that don't depend on the targets: all but the statistics."""
-        (n_numbers, *_, n_flags), numbers = self.sizes, self.numbers
-        sizes = [n_numbers] * numbers.is_sparse + np.diff(
-            self.categories.starts
-        ).tolist()
-        sizes = [size for size in sizes if size] + [1] * n_flags
-        groups = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
-        n_dense = 0 if numbers.is_sparse else n_numbers
-        return Inputs(n_dense, numbers.bins.starts, numbers.bin_centres, groups)
+        """What a network reads."""
+        of_numbers = [self.numbers.table_width] * len(self.numbers.quantiles)
+        return Inputs.of(*self._sizes, [*of_numbers, *self.category_widths, WIDE])
 
     @cached_property
-    def _flag_order(self) -> Array:
-        """The flags of the numbers and of the categories, by their column of X."""
-        numbers, categories, schema = self.numbers, self.categories, self.schema
-        origins = np.append(
-            schema.number_origins[numbers.fields[numbers.flagged]],
-            schema.category_origins[categories.fields[categories.flagged]],
-        )
-        return np.argsort(origins, kind="stable")
+    def bases(self) -> dict[Any, Array]:
+        """The bases that members have derived from these knots so far."""
+        return {}
 
-    @cached_property
-    def flag_lookups(self) -> Array:
-        """The lookup of each number's flag, and then of each category's."""
-        first = len(self.inputs.lookup_groups) - self.sizes[-1]
-        return first + np.argsort(self._flag_order)
+    @property
+    def category_tables(self) -> slice:
+        """The positions of the category fields' tables among all tables."""
+        return slice(len(self.numbers.quantiles), -1)
 
-    @cached_property
-    def category_lookups(self) -> list[Array]:
-        """For each category, the lookup of MISSING, of OTHER and then of each code.
+    def encode(self, data: Fields, rows: Array | slice, dtype: Any = _FLOAT32) -> Block:
+        """Encode some rows."""
+        values, starts = data.numbers(rows), self.inputs.table_starts
+        refuse_values(self.table, values, self.numbers.scaling is not None, dtype)
+        n_rows, n_located = values.shape[0], 2 * len(self.numbers.quantiles)
+        lookups = np.empty((n_rows, n_located + len(self.categories)), np.int32)
+        shares = np.ones(lookups.shape, dtype)
+        dense, rest = self.numbers.encode(values, lookups, shares)
+        if len(self.categories):
+            firsts = starts[:-1][self.category_tables] + FIRST_LEVEL_ROW
+            lookups[:, n_located:] = data.codes[rows].take(self.categories, 1) + firsts
+        edges = np.arange(n_rows + 1, dtype=np.int64) * lookups.shape[1]
+        block = Block(for_kernel(dense, dtype), edges, lookups.ravel(), shares.ravel())
+        if rest is None:
+            return block
+        at = np.repeat(rest.indptr[:-1], lookups.shape[1])
+        indices = np.insert(rest.indices + starts[-2], at, block.indices)
+        factors = np.insert(rest.data, at, block.values)
+        return Block(block.dense, edges + rest.indptr, indices.astype("i4"), factors)
 
-        That of an unseen category comes after all those that training learns.
-        """
-        categories, n_lookups = self.categories, len(self.inputs.lookup_groups)
-        first = self.sizes[0] * self.numbers.is_sparse + categories.starts
-        flags = self.flag_lookups[len(self.numbers.flagged) :]
-        flag_of, tables = dict(zip(categories.flagged, flags, strict=True)), []
-        for index, field in enumerate(categories.fields.tolist()):
-            table = np.full(len(self.schema.counts[field]) - MISSING, n_lookups + index)
-            table[categories.codes[index] - MISSING] = range(*first[index : index + 2])
-            is_derived = field in self.schema.category_suffixes
-            table[0] = flag_of.get(index, _NO_LOOKUP if is_derived else table[1])
-            tables.append(table)
-        return tables
+    def values_per_row(self, data: Fields) -> float:
+        """Return about how many values an encoded row takes."""
+        numbers, summary = self.numbers, self.numbers.summary
+        n_lookups: float = 2 * len(numbers.quantiles) + len(self.categories)
+        if len(rest := numbers.fields[numbers.n_dense :]):
+            n_lookups += summary.n_nonzero[rest].sum() / summary.n_present.max(
+                initial=1
+            )
+        return max(self.inputs.n_dense + 2 * n_lookups + 2, data.stored_per_row)
 
-    @cached_property
-    def _joined_lookups(self) -> tuple[Array, Array]:
-        sizes = [len(table) for table in self.category_lookups]
-        offsets = np.cumsum([0, *sizes])[:-1] - MISSING
-        return np.concatenate(self.category_lookups, dtype=np.int32), offsets
-
-    def encode(
-        self,
-        table: Table,
-        rows: Array | slice,
-        dtype: Any = _FLOAT32,
-        shift: Any = None,
-    ) -> Block:
-        """Encode some rows, with the dense numbers moved by any ``shift``."""
-        numbers, values = self.numbers, table.numbers(rows)
-        refuse_values(self.schema, values, numbers.scaling is not None, dtype)
-        values = numbers.select(values)
-        scaled, positions, flags = numbers.encode(
-            values if shift is None else values + shift, dtype
-        )
-        n_rows = len(positions)
-        lookups = keys = np.empty((n_rows, 0), np.int32)
-        if len(self.categories.fields):
-            codes, (joined, offsets) = table.codes[rows], self._joined_lookups
-            lookups = joined[codes.take(self.categories.fields, axis=1) + offsets]
-            keys = self.keys.encode(codes)
-        if flags.size:
-            own = self.flag_lookups[: flags.shape[1]]
-            lookups = np.hstack([lookups, np.where(flags, own, _NO_LOOKUP)], dtype="i4")
-        starts = np.arange(n_rows + 1, dtype=np.int64) * lookups.shape[1]
-        indices, factors = lookups.ravel(), np.ones(lookups.size, dtype)
-        none = np.empty((n_rows, 0), dtype)
-        if not numbers.is_sparse:
-            scaled = for_kernel(scaled, dtype)
-            return Block(scaled, none, positions, starts, indices, factors, keys)
-        at = np.repeat(scaled.indptr[1:], lookups.shape[1])
-        indices = np.insert(scaled.indices.astype(np.int32), at, indices)
-        factors = np.insert(scaled.data, at, factors)
-        return Block(
-            none, none, positions, starts + scaled.indptr, indices, factors, keys
-        )
-
-    def values_per_row(self, table: Table) -> float:
-        """Return about how many values an encoded row of a table takes."""
-        numbers, n_rows = self.numbers, self.numbers.summary.n_present.max(initial=1)
-        stored: float = len(numbers.fields)
-        if numbers.is_sparse:
-            stored = 2 * numbers.summary.n_nonzero.sum() / n_rows
-            stored = max(stored, table.stored_per_row)
-        n_lookups = len(self.categories.fields) + len(numbers.flagged)
-        return (
-            stored
-            + len(numbers.bins.fields)
-            + 2 * n_lookups
-            + len(self.keys.fields)
-            + 2
-        )
-
-    def source(self, table: Table, rows: Array) -> Source:
-        """Return a source of some rows of a table, encoded for training."""
-        is_all = len(rows) == table.n_rows
+    def source(self, data: Fields, rows: Array) -> Source:
+        """Return a source of some rows, encoded for training."""
+        is_all = len(rows) == data.n_rows
         return Source(
-            lambda some: self.encode(table, some if is_all else rows[some]),
+            lambda some: self.encode(data, some if is_all else rows[some]),
             len(rows),
-            self.values_per_row(table),
+            self.values_per_row(data),
         )
+
+    @property
+    def dense_fields(self) -> Array:
+        """The field of each dense input."""
+        return self.numbers.fields[self.numbers.input_numbers]
+
+    @cached_property
+    def row_fields(self) -> Array:
+        """The field of each row of the tables."""
+        numbers, n_numbers = self.numbers, len(self.table.number_origins)
+        owners = np.append(
+            numbers.fields[numbers.knots.numbers], n_numbers + self.categories
+        )
+        of_own = np.repeat(owners, self.inputs.table_sizes[:-1])
+        return np.append(of_own, numbers.fields[numbers.n_dense :])
 
     @cached_property
     def input_fields(self) -> Array:
-        """The field of each of the ``inputs``. Category fields follow number fields."""
-        numbers, categories = self.numbers, self.categories
-        coded = len(self.schema.number_origins) + categories.fields
-        binned = np.repeat(numbers.bins.fields, np.diff(numbers.bins.starts))
-        flagged = np.append(numbers.fields[numbers.flagged], coded[categories.flagged])
-        looked_up = np.repeat(coded, np.diff(categories.starts))
-        parts = numbers.fields, numbers.fields[binned], looked_up
-        return np.concatenate([*parts, flagged[self._flag_order]])
+        """The field of each input."""
+        inputs = self.inputs
+        firsts = np.repeat(inputs.table_starts[:-1], inputs.table_widths)
+        rows = np.append(firsts, np.flatnonzero(inputs.places[:, 1] == WIDE))
+        return np.append(self.dense_fields, self.row_fields[rows])
 
     @cached_property
-    def field_origins(self) -> Array:
-        """The column of X that each number field and category field comes from."""
-        return np.append(self.schema.number_origins, self.schema.category_origins)
-
-    def field_names(self, names: Sequence[str] | Array) -> list[str]:
-        """Return a label for each field, given the names of the columns of X."""
-        schema, n_numbers = self.schema, len(self.schema.number_origins)
-        suffixes = {n_numbers + f: text for f, text in schema.category_suffixes.items()}
-        suffixes |= schema.number_suffixes
-        origins = enumerate(self.field_origins.tolist())
-        return [names[column] + suffixes.get(field, "") for field, column in origins]
+    def shown_order(self) -> Array:
+        """The inputs in the order that users see: first each number's own, as in X."""
+        numbers, width = self.numbers, self.inputs.width
+        first_sparse = width - self.inputs.table_sizes[-1]
+        own = np.r_[: numbers.n_dense, first_sparse:width]
+        return np.r_[own[numbers.fields.argsort()], numbers.n_dense : first_sparse]
 
     def input_names(self, names: Sequence[str] | Array) -> list[str]:
-        """Return a label for each of the ``inputs``."""
-        suffixes, categories = [""] * self.sizes[0], self.categories
-        for n_bins in np.diff(self.numbers.bins.starts):
-            suffixes += [f" (bin {number + 1})" for number in range(n_bins)]
-        for field, codes in zip(categories.fields, categories.codes, strict=True):
-            suffixes += [f"={self.schema.levels[field][code]}" for code in codes]
-        suffixes += [" (missing)"] * self.sizes[-1]
-        labels, fields = self.field_names(names), self.input_fields.tolist()
-        return [labels[f] + suffix for f, suffix in zip(fields, suffixes, strict=True)]
+        """Return a label for each input, in the ``shown_order``."""
+        numbers, inputs = self.numbers, self.inputs
+        narrow = [""] * numbers.n_dense + [" (normal score)"] * len(numbers.quantiles)
+        narrow += [" (missing)"] * len(numbers.flagged)
+        wide, n_tabled = [], len(numbers.quantiles)
+        for table, width in enumerate(inputs.table_widths[:-1]):
+            if width != WIDE:
+                narrow += [f" (table {n + 1})" for n in range(width)]
+            elif table < n_tabled:
+                wide += [f" (knot {n + 1})" for n in range(inputs.table_sizes[table])]
+            else:
+                values = self.levels[table - n_tabled].values
+                wide += [" (missing)", " (other)", *(f"={value}" for value in values)]
+        suffixes = narrow + wide + [""] * inputs.table_sizes[-1]
+        labels, fields = self.table.field_names(names), self.input_fields.tolist()
+        return [labels[fields[j]] + suffixes[j] for j in self.shown_order.tolist()]
 
-    def positions_in(self, grown: Self) -> Array:
-        """Return where each of the ``inputs`` is among those of a grown encoding."""
-        (n_numbers, n_bins, *_), old, new = grown.sizes, self.numbers, grown.numbers
-        parts, edges = [np.arange(self.sizes[0])], edges_of(new.bins)
-        for start, (number, own) in zip(
-            new.bins.starts, edges_of(old.bins).items(), strict=False
+    def settle(self, tables: Sequence[Array]) -> None:
+        """Give values to those rows of trained tables that saw few samples, or none.
+
+        An unseen category is like the rare ones, or like the average one if those
+        were few. A gap in a column that had none is like an unseen category.
+        """
+        for levels, table in zip(
+            self.levels, tables[self.category_tables], strict=True
         ):
-            first = n_numbers + start + np.searchsorted(edges[number], own[0])
-            parts.append(first + np.arange(len(own) - 1))
-        starts = n_numbers + n_bins + grown.categories.starts
-        for start, codes in zip(starts, self.categories.codes, strict=False):
-            parts.append(start + np.arange(len(codes)))
-        flagged = grown.input_fields[starts[-1] :].tolist()
-        position = {field: starts[-1] + at for at, field in enumerate(flagged)}
-        own = self.input_fields[self.inputs.width - self.sizes[-1] :].tolist()
-        return np.concatenate([*parts, np.array([position[f] for f in own], int)])
+            if total := levels.counts.sum():
+                average = levels.counts @ table[FIRST_LEVEL_ROW:] / total
+                doubt = _RARE_ROWS / (_RARE_ROWS + levels.n_other)
+                table[OTHER_ROW] += doubt * (average - table[OTHER_ROW])
+            if not levels.n_missing:
+                table[MISSING_ROW] = table[OTHER_ROW]
+
+    def shifts_in(self, grown: Self) -> list[int]:
+        """Return how many rows a grown layout puts before those of each table."""
+        pairs = zip(
+            self.numbers.quantiles.values(),
+            grown.numbers.quantiles.values(),
+            strict=True,
+        )
+        shifts = [int(new.positions[0] < old.positions[0]) for old, new in pairs]
+        return shifts + [0] * (len(self.categories) + 1)
+
+    def extended(self, tables: Sequence[Array], grown: Self) -> list[Array]:
+        """Return tables with the rows of a grown layout, which predict the same."""
+        out = []
+        for table, (number, old) in zip(
+            tables, self.numbers.quantiles.items(), strict=False
+        ):
+            positions = grown.numbers.quantiles[number].positions
+            if len(positions) > len(table):
+                left, right, shares = map(
+                    np.array,
+                    zip(
+                        *(surrounding_knots(old.positions, z) for z in positions),
+                        strict=True,
+                    ),
+                )
+                table = table[left] + shares[:, None] * (table[right] - table[left])
+            out.append(table)
+        sizes = grown.inputs.table_sizes
+        for table, size in zip(tables[len(out) : -1], sizes[len(out) :], strict=False):
+            out.append(
+                table[
+                    np.r_[: len(table), [OTHER_ROW] * (size - len(table))].astype(int)
+                ]
+            )
+        return [*out, np.pad(tables[-1], [(0, sizes[-1] - len(tables[-1])), (0, 0)])]
 
 
 def checked_summary(
-    schema: Schema, table: Table, rows: Array, is_on: bool, name: str = "X"
+    table: Table, data: Fields, rows: Array, is_on: bool, name: str = "X"
 ) -> Summary:
-    """Scan a table, so as to fail before training rather than in the middle of it."""
-    summary = Summary.of(table, rows)
+    """Scan some rows, so as to fail before training rather than in the middle of it."""
+    summary = Summary.of(data, rows)
     gaps = np.where(summary.n_missing, np.nan, 0)
     refuse_values(
-        schema, np.array([summary.low, summary.high, gaps]), is_on, _FLOAT32, name
+        table, np.array([summary.low, summary.high, gaps]), is_on, _FLOAT32, name
     )
     return summary
 
 
 def refuse_values(
-    schema: Schema, values: Matrix, is_on: bool, dtype: Any, name: str = "X"
+    table: Table, values: Matrix, is_on: bool, dtype: Any, name: str = "X"
 ) -> None:
     """Raise on numbers that can't be used, and name their columns."""
     is_dense = isinstance(values, np.ndarray)
@@ -299,11 +294,9 @@ def refuse_values(
             if is_dense
             else values.indices[test(stored)]
         )
-        if len(columns := np.unique(schema.number_origins[fields])):
+        if len(columns := np.unique(table.number_origins[fields])):
             names = (
-                columns
-                if schema.feature_names is None
-                else schema.feature_names[columns]
+                columns if table.feature_names is None else table.feature_names[columns]
             )
             raise ValueError(
                 f"Input {name} contains {fault} The columns at fault are "

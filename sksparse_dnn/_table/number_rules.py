@@ -1,14 +1,15 @@
-"""Learning how to encode numbers: their scale, their bins and their missing codes."""
+"""Learning how to encode numbers: their storage, their scale and their knots."""
 
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._core.arrays import Array, Matrix, blocks, dense
-from ..._core.equations.encoding import FAR, Scaling
-from ..columns import Table
-from .numbers import MIN_BIN_WIDTH, NumberEncoder, make_bins, widened
+from .._core.arrays import Array, Matrix, blocks, dense
+from .._core.equations.encoding import FAR, Scaling
+from .fields import Fields
+from .knots import MAX_BINS, Quantiles
+from .numbers import Numbers, widened
 from .summaries import (
     Summary,
     quantiles,
@@ -23,69 +24,71 @@ _NORMAL_SPREAD = 1.645
 _SPREAD_LEVEL, _RANGE_LEVEL = 0.9, 0.99
 #: A long tail can't make the spread more than this many median distances.
 _MAX_TAIL = 20
-#: Data with more columns and a lower density than this is encoded as sparse.
-_SPARSE_WIDTH, _SPARSE_DENSITY = 1000, 0.02
+#: Among more fields than this, the empty ones would cost more than the others.
+_MANY_FIELDS = 1000
 #: An image has at least this many pixels, and this many shades.
 _MIN_PIXELS, _MIN_SHADES = 48, 8
 #: So few rows of a stream can't show that a column has only two values.
 _FEW_ROWS = 20
-#: A missing-value code lies this many times the other values' range away from them.
-_CODE_DISTANCE = 5
-_MAX_BINS, _MAX_TOTAL_BINS = 48, 1000
+#: The width of a number's table, and the most values that all of them give.
+_TABLE_WIDTH, _MAX_TABLE_VALUES = 4, 512
 
 
 class NumberOptions(NamedTuple):
-    """How to preprocess the numeric fields."""
+    """How to preprocess the number fields."""
 
     is_on: bool = True
     visible_units: str = "auto"
-    with_bins: bool = False
-    #: Unless mapped to [0, 1], they are clipped smoothly here, and then multiplied.
+    #: Only a network has tables and flags. An RBM of its own models its gaps.
+    for_network: bool = False
+    #: Unless mapped to [0, 1], inputs are clipped smoothly here, and then multiplied.
     limit: float = 4.0
     gain: float = 1.0
-    #: Whether a column with missing values gets an input that marks them.
-    with_flags: bool = True
+    #: Whether a number with a table has an input that is linear over all its range.
+    is_linear: bool = False
 
 
 def learn_numbers(
-    table: Table,
+    data: Fields,
     rows: Array,
     summary: Summary,
     fields: Array,
     options: NumberOptions,
     is_stream: bool,
-) -> NumberEncoder:
-    """Learn the encoder of some ``fields`` from some ``rows`` of a table."""
-    n_stored = summary.n_nonzero[fields].sum() / len(rows)
-    is_sparse = len(fields) > _SPARSE_WIDTH and n_stored < _SPARSE_DENSITY * len(fields)
-    if is_sparse and options.is_on:
-        # An empty column would cost time and memory for nothing.
-        varying = fields[summary.low[fields] < summary.high[fields]]
-        fields = varying if len(varying) else fields[:1]
-    own, is_unit = summary.take(fields), options.visible_units == "bernoulli"
-    flagged, is_auto = np.flatnonzero(own.n_missing), options.visible_units == "auto"
+) -> Numbers:
+    """Learn the encoder of some ``fields`` from some ``rows``."""
+    is_unit = options.visible_units == "bernoulli"
+    is_auto = options.visible_units == "auto"
+    fields, n_dense = _by_storage(summary, fields, len(rows), options)
+    own, none = summary.take(fields), np.empty(0, np.int64)
     if not options.is_on:
         is_unit |= is_auto and own.low.min() >= 0 and own.high.max() <= 1
         if is_unit:
             refuse_beyond_unit(own)
-        kinds = bool(is_sparse), bool(is_unit), False
-        return NumberEncoder(fields, None, make_bins({}), flagged, summary, *kinds)
+        return Numbers(fields, n_dense, None, {}, 0, none, summary, bool(is_unit))
 
-    sample = _read_sample(table, rows, fields, n_stored if is_sparse else None)
-    is_image = not is_sparse and _holds_pixels(sample, own)
-    if is_auto and not is_sparse:
+    sample = _read_sample(data, rows, fields, own.n_nonzero.sum() / len(rows), n_dense)
+    of_dense, likeness = own.take(np.arange(n_dense)), _likeness(sample[:, :n_dense])
+    is_image = likeness > 0.5 and _has_shades(sample[:, :n_dense], of_dense)
+    if is_auto and not options.for_network and 2 * n_dense >= len(fields):
         is_unit = is_image or _is_binary(sample, own)
         if is_stream and len(rows) < _FEW_ROWS:
             is_unit &= bool(np.isin([own.low, own.high], (0, 1)).all())
-    has_bins = options.with_bins and not (is_unit or is_sparse)
-    scaling, edges = _learn_scaling(
-        sample, own, is_unit, is_sparse, n_bins(len(rows), len(fields)) * has_bins
+    scaling, is_graded = _learn_scaling(sample, own, n_dense, is_unit, options)
+    tabled = np.flatnonzero(
+        (is_graded | is_stream) & options.for_network & (not is_unit)
     )
-    if not is_unit:
-        scaling = scaling._replace(limit=options.limit, gain=options.gain)
-    flagged = np.union1d(flagged, np.flatnonzero(~np.isnan(scaling.missing_code)))
-    kinds = bool(is_sparse), bool(is_unit), bool(is_image and is_unit)
-    return NumberEncoder(fields, scaling, make_bins(edges), flagged, summary, *kinds)
+    width = min(_TABLE_WIDTH, _MAX_TABLE_VALUES // max(len(tabled), 1))
+    knots = {}
+    if width:
+        knots = _learn_knots(sample, own, scaling, tabled, is_stream)
+    if options.is_linear:
+        _make_linear(scaling, own, np.array([*knots], int))
+    flagged = np.flatnonzero(own.n_missing) if options.for_network else none
+    description = bool(is_unit), likeness, bool(is_image)
+    return Numbers(
+        fields, n_dense, scaling, knots, width, flagged, summary, *description
+    )
 
 
 def refuse_beyond_unit(summary: Summary) -> None:
@@ -99,21 +102,34 @@ def refuse_beyond_unit(summary: Summary) -> None:
         )
 
 
-def n_bins(n_rows: int, n_numbers: int) -> int:
-    """Return the number of bins for each number. It falls to 0 on wide tables."""
-    n_in_all = min(n_rows / 2, _MAX_TOTAL_BINS)
-    return int(min(0.3 * n_rows**0.5, _MAX_BINS, n_in_all / max(n_numbers, 1)))
+def _by_storage(
+    summary: Summary, fields: Array, n_rows: int, options: NumberOptions
+) -> tuple[Array, int]:
+    """Return the fields to read, with the dense ones first, and the number of those.
+
+    Skipping a field's zeros pays at a density that rises with the number of fields.
+    """
+    own = summary.take(fields)
+    is_sparse = own.n_nonzero < n_rows * min((len(fields) - 100) / 20_000, 0.1)
+    is_kept = np.ones(len(fields), bool)
+    if options.is_on:
+        if options.visible_units == "bernoulli":
+            is_sparse &= own.low == 0
+        if len(fields) > _MANY_FIELDS and own.n_nonzero.any():
+            is_kept = own.n_nonzero > 0
+    own_dense = fields[is_kept & ~is_sparse]
+    return np.append(own_dense, fields[is_kept & is_sparse]), len(own_dense)
 
 
 def _read_sample(
-    table: Table, rows: Array, fields: Array, n_stored: float | None
+    data: Fields, rows: Array, fields: Array, n_nonzero: float, n_dense: int
 ) -> Matrix:
-    """Return rows for the quantiles, as CSR if they store only ``n_stored`` values."""
-    if n_stored is None:
-        return table.numbers(sample_rows(rows, len(fields)))[:, fields]
-    rows = sample_rows(rows, n_stored)
-    parts = blocks(len(rows), table.stored_per_row)
-    sample = [sparse.csr_array(table.numbers(rows[part])) for part in parts]
+    """Return rows for the quantiles, as CSR if any field is sparse."""
+    if n_dense == len(fields):
+        return dense(data.numbers(sample_rows(rows, n_dense))[:, fields])
+    rows = sample_rows(rows, n_nonzero)
+    parts = blocks(len(rows), data.stored_per_row)
+    sample = [sparse.csr_array(data.numbers(rows[part])) for part in parts]
     return sparse.vstack(sample, format="csr")[:, fields]
 
 
@@ -125,12 +141,27 @@ def _is_binary(sample: Matrix, summary: Summary) -> bool:
     )
 
 
-def _holds_pixels(sample: Matrix, summary: Summary) -> bool:
-    """Say whether the numbers are the pixels of images, in any order.
+def _few_rows(sample: Matrix) -> Array:
+    """Return at most 512 rows, of at most 4,096 columns."""
+    return dense(sample[:: sample.shape[0] // 512 + 1, :4096]).astype(float)
 
-    Pixels share one range of many shades, and are often at its lowest. Unlike
-    genotypes or survey answers, each also has a neighbour that it closely resembles.
-    """
+
+def _likeness(sample: Matrix) -> float:
+    """Return a typical column's greatest correlation with another, among many."""
+    if sample.shape[1] < _MIN_PIXELS:
+        return 0.0
+    values = np.nan_to_num(_few_rows(sample))
+    values = values[:, np.ptp(values, axis=0) > 0]
+    if values.shape[1] < 2:
+        return 0.0
+    values -= values.mean(axis=0)
+    values /= np.linalg.norm(values, axis=0) + 1e-300
+    some = values[:, :: values.shape[1] // 64 + 1]
+    return float(np.median(np.sort(np.nan_to_num(some.T @ values), axis=1)[:, -2]))
+
+
+def _has_shades(sample: Matrix, summary: Summary) -> bool:
+    """Say whether numbers share one range of many shades, and often its lowest."""
     varying = np.flatnonzero(summary.low < summary.high)
     if len(varying) < _MIN_PIXELS:
         return False
@@ -138,82 +169,80 @@ def _holds_pixels(sample: Matrix, summary: Summary) -> bool:
     full = varying[summary.high[varying] >= high - 0.02 * (high - low)]
     if 2 * len(full) < len(varying):
         return False
-    rows = sample[np.arange(0, sample.shape[0], sample.shape[0] // 512 + 1)]
-    values = np.nan_to_num(dense(rows[:, full]).astype(float) - low) / (high - low)
-    if np.median((values == 0).mean(axis=0)) < 0.1:
-        return False
-    values -= values.mean(axis=0)
-    values /= np.linalg.norm(values, axis=0) + 1e-300
-    some = values[:, :: len(full) // 64 + 1]
-    likeness = np.sort(some.T @ values, axis=1)[:, -2]
-    n_shades = len(np.unique(dense(rows[:, full[:256]])))
-    return bool(n_shades >= _MIN_SHADES and np.median(likeness) > 0.5)
-
-
-def _missing_codes(ordered: Array) -> Array:
-    """Return each sorted row's repeated value that lies far beyond all its others."""
-    codes = np.full(len(ordered), np.nan)
-    for end in quantiles(ordered, np.array([0.0, 1.0])).T:
-        is_end = ordered == end[:, None]
-        others = np.where(is_end, np.nan, ordered)
-        low, high = np.fmin.reduce(others, axis=1), np.fmax.reduce(others, axis=1)
-        distance = np.minimum(np.abs(end - low), np.abs(end - high))
-        is_far = (low < high) & (distance > _CODE_DISTANCE * (high - low))
-        is_code = is_far & (is_end.sum(axis=1) > 2) & (end != 0)
-        codes[is_code] = end[is_code]
-    return codes
+    values = _few_rows(sample[:, full])
+    is_often_lowest = np.median((values == low).mean(axis=0)) >= 0.1
+    return bool(is_often_lowest and len(np.unique(values[:, :256])) >= _MIN_SHADES)
 
 
 def _learn_scaling(
-    sample: Matrix, summary: Summary, is_unit: bool, is_sparse: bool, n_bins: int
-) -> tuple[Scaling, dict[int, Array]]:
-    """Return the scaling, and the edges of the binned numbers in scaled units."""
-    low, high, level = summary.low.copy(), summary.high.copy(), _SPREAD_LEVEL
+    sample: Matrix,
+    summary: Summary,
+    n_dense: int,
+    is_unit: bool,
+    options: NumberOptions,
+) -> tuple[Scaling, Array]:
+    """Return the scaling, and whether each dense number has more than two values."""
+    low, high = summary.low, summary.high
+    level = _RANGE_LEVEL if is_unit else _SPREAD_LEVEL
     offset, size = np.zeros_like(low), np.full_like(low, np.nan)
-    codes, columns = size.copy(), np.arange(len(low))
-    if is_unit:
-        offset, level = low.copy(), _RANGE_LEVEL
+    if n_dense < len(low):
+        size[n_dense:] = sparse_spread(sample[:, n_dense:], level)
+    is_graded = np.zeros(n_dense, bool)
     is_mostly_zero = 2 * summary.n_nonzero < summary.n_present + summary.n_missing
-    if is_sparse:
-        size = sparse_spread(sample, level)
-        columns = columns[~is_mostly_zero | (offset != 0)]
-    cuts = np.empty((len(low), n_bins + 1))
-    for part, ordered in sorted_columns(sample, columns):
-        if not (is_unit or is_sparse):
-            codes[part] = _missing_codes(ordered)
-        if (coded := ~np.isnan(codes[part])).any():
-            ordered = np.sort(np.where(ordered == codes[part, None], np.nan, ordered))
-            ends = quantiles(ordered[coded], np.array([0.0, 1.0]))
-            low[part[coded]], high[part[coded]] = ends.T
+    for part, ordered in sorted_columns(sample, np.arange(n_dense)):
+        is_graded[part] = (np.diff(ordered) > 0).sum(axis=1) > 1
         bottom, median = quantiles(ordered, np.array([1 - _RANGE_LEVEL, 0.5])).T
         if is_unit:
-            is_graded = (bottom < median) & ~is_mostly_zero[part]
-            offset[part] = np.where(is_graded, bottom, low[part])
+            has_bottom = (bottom < median) & ~is_mostly_zero[part]
+            offset[part] = np.where(has_bottom, bottom, low[part])
         else:
             median = np.where(np.isnan(median), low[part], median)
             offset[part] = np.where(is_mostly_zero[part], 0, median)
+            # A value such as -9999 must not set the scale, however many rows share it.
+            most = ordered.shape[1] // MAX_BINS + 1
+            ordered[:, most:][ordered[:, most:] == ordered[:, :-most]] = np.nan
         middle, tail = spreads(ordered, offset[part], np.array([0.5, level])).T
         size[part] = np.minimum(tail, _MAX_TAIL * middle)
-        cuts[part] = quantiles(ordered, bin_levels(n_bins))
     # The sample may have missed the few rows in which a number varies.
-    size = np.where(np.isnan(size), high - low, size)
-    scale = np.where(
-        low < high, (1.0 if is_unit else _NORMAL_SPREAD) / size.clip(1e-300), 0
-    )
-    ends = (np.array([low, high]) - offset) * scale
-    kept = (np.zeros_like(low), np.ones_like(low)) if is_unit else widened(*ends)
-    edges = {}
-    if n_bins > 1:
-        cuts[:, 0], cuts[:, -1] = low, high
-        cuts = ((cuts - offset[:, None]) * scale[:, None]).clip(-FAR, FAR)
-        is_edge = np.diff(cuts, axis=1, prepend=-np.inf) > MIN_BIN_WIDTH
-        # A single bin would repeat the number itself.
-        binned = np.flatnonzero(is_edge.sum(axis=1) > 2).tolist()
-        edges = {number: cuts[number, is_edge[number]] for number in binned}
-    return Scaling(offset, scale, *kept, codes, np.inf, 1.0), edges
+    size = np.where(np.isnan(size), high - low, size).clip(1e-300)
+    scale = np.where(low < high, (1.0 if is_unit else _NORMAL_SPREAD) / size, 0)
+    ones = np.ones_like(low)
+    if is_unit:
+        clipping = 0 * ones, ones.copy(), np.nan * ones, np.inf * ones, ones
+    else:
+        kept = widened((low - offset) * scale, (high - offset) * scale)
+        clipping = *kept, np.nan * ones, options.limit * ones, options.gain * ones
+    return Scaling(offset, scale, *clipping), is_graded
 
 
-def bin_levels(n_bins: int) -> Array:
-    """Return the quantiles at which to cut. They are closer together in the tails."""
-    even = np.linspace(0, 1, n_bins + 1)
-    return (even + 0.6 * (np.sin(even * np.pi / 2) ** 2 - even)).clip(0, 1)
+def _learn_knots(
+    sample: Matrix, summary: Summary, scaling: Scaling, numbers: Array, is_stream: bool
+) -> dict[int, Quantiles]:
+    """Return the knots of those numbers that have rows enough for two bins.
+
+    A stream's later rows may need a table, so there all numbers get one.
+    """
+    knots = {}
+    for part, columns in sorted_columns(sample, numbers):
+        for number, ordered in zip(part.tolist(), columns, strict=True):
+            offset, scale = scaling.offset[number], scaling.scale[number]
+            n_rows = summary.n_present[number]
+            n_others = n_rows * np.mean(ordered != offset)
+            n_bins = int(min(MAX_BINS, 2 * n_rows / len(numbers), n_others / 4))
+            if n_bins >= 2 or is_stream:
+                ends = summary.low[number], summary.high[number]
+                values = np.append(ordered[~np.isnan(ordered)], ends)
+                z = ((values - offset) * scale).clip(-FAR, FAR)
+                knots[number] = Quantiles.of(z[:-2], z[-2:], max(n_bins, 2))
+    return knots
+
+
+def _make_linear(scaling: Scaling, summary: Summary, numbers: Array) -> None:
+    """Clip some numbers only far beyond their range, and shrink those with long tails.
+
+    Their tables and normal scores still tell their usual values apart.
+    """
+    sizes = np.hypot(summary.deviation, summary.mean - scaling.offset) * scaling.scale
+    reach = np.maximum(-scaling.low, scaling.high)
+    scaling.gain[numbers] /= np.fmin(sizes, reach)[numbers].clip(1)
+    scaling.limit[numbers] *= reach[numbers].clip(1)

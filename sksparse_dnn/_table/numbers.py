@@ -1,132 +1,113 @@
-"""The encoder of numbers: each is scaled, and may also be binned and flagged."""
+"""A table's number fields as one block: their inputs, tables and flags."""
 
 from copy import replace
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ..._core.arrays import Array, Matrix, dense
-from ..._core.equations.encoding import (
+from .._core.arrays import Array, Matrix, dense
+from .._core.equations.encoding import (
     FAR,
-    Bins,
+    Knots,
     Scaling,
-    bin_rows,
+    locate_rows,
     scale_entries,
     scale_rows,
 )
+from .knots import Quantiles, joined
 from .summaries import Summary, as_floats
 
-#: Scaled numbers may exceed their training range by this share of its width.
+#: Standardised numbers may exceed their training range by this share of its width.
 MARGIN = 0.5
-#: A narrower bin would be lost in rounding.
-MIN_BIN_WIDTH = 1e-4
-#: A number gets a new bin once its range has grown by this share.
-_BIN_GROWTH = 0.25
 
 
-def make_bins(
-    edges: dict[int, Array], limit: float = np.inf, extends: bool = True
-) -> Bins:
-    """Return bins, given the edges of each binned number."""
-    sizes = [len(own) - 1 for own in edges.values()]
-    starts = np.cumsum([0, *sizes], dtype=np.int64)
-    flat = np.concatenate([np.empty(0), *edges.values()])
-    return Bins(
-        np.array([*edges], np.int64),
-        starts,
-        flat,
-        np.roll(flat, -1),
-        float(limit),
-        extends,
-    )
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """Encodes some number fields. A *number* is a position among those ``fields``.
 
+    The dense inputs are each dense number's own, the normal score of each that has
+    knots, and the flags. A sparse number is a row of one wide table.
+    """
 
-def edges_of(bins: Bins) -> dict[int, Array]:
-    """Return the edges of each binned number."""
-    ends = bins.starts[1:] + np.arange(1, len(bins.starts))
-    return dict(zip(bins.fields.tolist(), np.split(bins.edges, ends), strict=False))
-
-
-class EncodedNumbers(NamedTuple):
-    """What a block of numbers becomes."""
-
-    #: Dense, or CSR if the encoder is sparse.
-    scaled: Matrix
-    positions: Array
-    #: Whether each flagged number is missing.
-    flags: Array
-
-
-@dataclass(frozen=True)
-class NumberEncoder:
-    """Encodes some of a table's number fields. Its arrays have an entry for each."""
-
+    #: The dense ones come first.
     fields: Array
+    n_dense: int
     #: None leaves the numbers as they are.
     scaling: Scaling | None
-    bins: Bins
+    #: The knots of each number that has a table, and those tables' width.
+    quantiles: dict[int, Quantiles]
+    table_width: int
     #: The numbers that have an input for being missing.
     flagged: Array
     #: Statistics of all the table's number fields, before scaling.
     summary: Summary
-    #: Whether the numbers are lookups, whose zeros cost nothing.
-    is_sparse: bool
-    #: Whether they are mapped to [0, 1], and whether that is because they are pixels.
-    is_unit: bool
-    is_image: bool
+    #: Whether the inputs are within [0, 1], as Bernoulli units need.
+    is_unit: bool = False
+    #: How much a typical number resembles its nearest other one, from 0 to 1.
+    likeness: float = 0.0
+    #: This guides only the RBM transformer's choice of units, and the displays.
+    looks_like_pixels: bool = False
+    #: Format 1 placed its knots after a smooth clip at this size.
+    knot_limit: float = np.inf
 
     @cached_property
-    def bin_centres(self) -> Array:
-        """How far each bin's input has risen at the centre of its number."""
-        is_low = np.ones(len(self.bins.edges), bool)
-        is_low[self.bins.starts[1:] + np.arange(len(self.bins.fields))] = False
-        low, high = self.bins.edges[is_low], self.bins.tops[is_low]
-        return (-low / (high - low)).clip(0, 1)
+    def knots(self) -> Knots:
+        """The knots of all numbers."""
+        return joined(self.quantiles, self.knot_limit)
+
+    @property
+    def input_numbers(self) -> Array:
+        """The number behind each dense input."""
+        own = np.arange(self.n_dense)
+        return np.concatenate([own, self.knots.numbers, self.flagged])
 
     @cached_property
-    def _is_in_order(self) -> bool:
-        """Whether the fields are sorted. Sparse ones that vary only later come last."""
-        return bool((np.diff(self.fields) > 0).all())
+    def _is_whole(self) -> bool:
+        """Whether the dense numbers are all the fields, in their order."""
+        every = np.arange(len(self.summary.low))
+        return np.array_equal(self.fields[: self.n_dense], every)
 
-    def select(self, values: Matrix) -> Matrix:
-        """Return the encoder's own fields, in the container in which it reads them."""
-        if len(self.fields) < values.shape[1] or not self._is_in_order:
-            values = values[:, self.fields]
-        return sparse.csr_array(values) if self.is_sparse else dense(values)
+    def split(self, values: Matrix) -> tuple[Array, Matrix | None]:
+        """Return the dense numbers among all fields, and any sparse ones as CSR."""
+        if self._is_whole:
+            return dense(values), None
+        own, others = np.split(self.fields, [self.n_dense])
+        rest = sparse.csr_array(values[:, others]) if len(others) else None
+        return dense(values[:, own]), rest
 
-    def encode(self, values: Matrix, dtype: np.dtype) -> EncodedNumbers:
-        """Encode what ``select`` has returned."""
-        n_rows, scaling = values.shape[0], self.scaling
-        positions = np.empty((n_rows, len(self.bins.fields)), dtype)
+    def encode(
+        self, values: Matrix, lookups: Array, shares: Array
+    ) -> tuple[Array, Matrix | None]:
+        """Return the dense inputs and any sparse ones, given all fields' values.
+
+        The lookups in the numbers' tables fill the first columns of the two matrices.
+        """
+        (own, rest), scaling, dtype = self.split(values), self.scaling, shares.dtype
         if scaling is None:
-            return EncodedNumbers(
-                values.astype(dtype, copy=False), positions, positions
-            )
-        flags = positions[:, :0]
+            return own, None if rest is None else rest.astype(dtype)
+        n_scaled = self.n_dense + len(self.quantiles)
+        inputs = np.empty((len(own), n_scaled + len(self.flagged)), dtype)
+        own = as_floats(own)
+        scale_rows(scaling, own, inputs)
+        if self.quantiles:
+            locate_rows(scaling, self.knots, own, inputs, lookups, shares)
         if len(self.flagged):
-            some = dense(values[:, self.flagged])
-            flags = np.isnan(some) | (some == scaling.missing_code[self.flagged])
-        if self.is_sparse:
-            ones = sparse.csr_array(np.ones((n_rows, 1)))
-            scaled = values - ones @ sparse.csr_array(scaling.offset[None])
-            centred = scaling._replace(offset=np.zeros_like(scaling.offset))
-            fields, out = scaled.indices.astype(np.int64), np.empty(scaled.nnz, dtype)
-            scale_entries(centred, fields, as_floats(scaled.data), out)
-            scaled.data = out
-        else:
-            values, scaled = as_floats(values), np.empty(values.shape, dtype)
-            scale_rows(scaling, values, scaled)
-            if positions.size:
-                bin_rows(scaling, self.bins, values, positions)
-        return EncodedNumbers(scaled, positions, flags)
+            some = dense(values[:, self.fields[self.flagged]])
+            is_coded = some == scaling.missing_code[self.flagged]
+            inputs[:, n_scaled:] = np.isnan(some) | is_coded
+        if rest is not None:
+            numbers = self.n_dense + rest.indices.astype(np.int64)
+            scaled = np.empty(rest.nnz, dtype)
+            scale_entries(scaling, numbers, as_floats(rest.data), scaled)
+            rest.data = scaled
+        return inputs, rest
 
     def decode(self, scaled: Array) -> Array:
-        """Return all fields in the user's units, as far as clipping allows.
+        """Return all fields in the user's units, given each number's own input.
 
-        Those that the encoder doesn't read get their mean.
+        Fields that aren't read get their mean.
         """
         values = np.tile(self.summary.mean, (len(scaled), 1))
         if (scaling := self.scaling) is None:
@@ -139,66 +120,57 @@ class NumberEncoder:
         values[:, self.fields] = scaling.offset + distances
         return values
 
-    def grown(self, seen: Summary, is_read: Array, *, with_bins: bool) -> NumberEncoder:
-        """Return the encoder after more rows: ranges, fields and flags only grow.
+    def knot_values(self, number: int) -> Array:
+        """Return a number's knots in the user's units."""
+        assert self.scaling is not None
+        z, scale = self.quantiles[number].positions, self.scaling.scale[number]
+        z = z / np.sqrt((1 - (z / self.knot_limit) ** 2).clip(1e-12))
+        return self.scaling.offset[number] + (z / scale if scale else 0 * z)
+
+    def grown(self, seen: Summary, is_read: Array, *, for_network: bool) -> Numbers:
+        """Return the encoder after more rows. Ranges, knots, fields and flags grow.
 
         Values inside the old ranges keep their inputs. Only a field that ``is_read``
         marks can be added.
         """
         summary, scaling = self.summary.merged(seen), self.scaling
+        flagged = self.flagged
+        if for_network and seen.n_missing.any():
+            new = np.setdiff1d(np.flatnonzero(seen.n_missing[self.fields]), flagged)
+            flagged = np.append(flagged, new)
         is_same = all(map(np.array_equal, summary[:2], self.summary[:2], strict=False))
-        flagged = np.union1d(self.flagged, np.flatnonzero(seen.n_missing[self.fields]))
-        if scaling is None or (is_same and len(flagged) == len(self.flagged)):
-            return replace(self, summary=summary)
-        new = np.flatnonzero((summary.low < summary.high) & is_read)
-        new = np.setdiff1d(new, self.fields) if self.is_sparse else new[:0]
-        fields, blank = np.append(self.fields, new), np.zeros(len(new))
-        offset, scale, low, high, code = (np.append(a, blank) for a in scaling[:5])
-        code[len(self.fields) :] = np.nan
+        if scaling is None or is_same:
+            grown = replace(self, summary=summary, flagged=flagged)
+            vars(grown)["knots"] = self.knots
+            return grown
+        varying = np.flatnonzero((summary.low < summary.high) & is_read)
+        fields = np.append(self.fields, np.setdiff1d(varying, self.fields))
+        padding = 0, len(fields) - len(self.fields)
+        offset, scale, low, high = (np.pad(each, padding) for each in scaling[:4])
+        code = np.pad(scaling.missing_code, padding, constant_values=np.nan)
+        clipping = (np.pad(each, padding, "edge") for each in scaling[5:])
         ends = np.array(summary.take(fields)[:2])
         ends = np.where(ends == code, offset, ends) - offset
-        reach = np.abs(ends).max(axis=0)
         has_woken = (scale == 0) & (ends[0] < ends[1])
-        scale[has_woken] = 1 / reach[has_woken].clip(1e-300)
-        ends *= scale
-        if with_bins or not self.is_unit:
-            wider = widened(ends[0], ends[1])
+        scale[has_woken] = 1 / np.abs(ends[:, has_woken]).max(axis=0).clip(1e-300)
+        ends = (ends * scale).clip(-FAR, FAR)
+        if for_network or not self.is_unit:
+            wider = widened(*ends)
             low, high = np.minimum(low, wider[0]), np.maximum(high, wider[1])
         else:
             high[has_woken] = 1
-        bins = self.bins
-        if with_bins and not (self.is_sparse or self.is_image):
-            bins = _grown_bins(bins, ends)
+        ends /= np.sqrt(1 + (ends / self.knot_limit) ** 2)
         return replace(
             self,
             fields=fields,
-            scaling=Scaling(offset, scale, low, high, code, *scaling[5:]),
-            bins=bins,
+            scaling=Scaling(offset, scale, low, high, code, *clipping),
+            quantiles={n: own.grown(*ends[:, n]) for n, own in self.quantiles.items()},
             flagged=flagged,
             summary=summary,
         )
 
 
 def widened(low: Array, high: Array) -> tuple[Array, Array]:
-    """Return the range in which scaled values are kept, given that of the rows."""
+    """Return the range in which standardised values are kept, given the rows'."""
     margin = MARGIN * np.minimum(high - low, FAR)
     return (low - margin).clip(-FAR, 0), (high + margin).clip(0, FAR)
-
-
-def _grown_bins(bins: Bins, ends: Array) -> Bins:
-    """Add an outer bin wherever the scaled range has outgrown the bins."""
-    edges = edges_of(bins)
-    ends = ends.clip(-FAR, FAR)
-    ends = ends / np.sqrt(1 + (ends / bins.limit) ** 2)
-    # Without bins, values beyond the smooth clipping limit would look alike.
-    for number in np.flatnonzero(np.abs(ends).max(axis=0) > 8).tolist():
-        edges.setdefault(number, np.array([-1.0, 1.0]))
-    for number, own in edges.items():
-        (low, high), least = ends[:, number], _BIN_GROWTH * (own[-1] - own[0])
-        below, above = (
-            [low] * int(low < own[0] - least),
-            [high] * int(high > own[-1] + least),
-        )
-        edges[number] = np.concatenate([below, own, above])
-    grown = make_bins(edges, bins.limit, bins.extends)
-    return bins if len(grown.edges) == len(bins.edges) else grown

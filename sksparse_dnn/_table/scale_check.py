@@ -3,16 +3,17 @@
 import numpy as np
 
 from .._core.arrays import Array
-from .columns import Schema, Table
-from .encoders.summaries import quantiles, sample_rows, sorted_columns, spreads
+from .fields import Fields
+from .summaries import quantiles, sample_rows, sorted_columns, spreads
+from .table import Table
 
 
-def check_same_scale(schema: Schema, table: Table, rows: Array, other: Table) -> None:
+def check_same_scale(table: Table, data: Fields, rows: Array, other: Fields) -> None:
     """Refuse rows that plainly skipped a scaler that X went through."""
-    width, columns = len(schema.is_column_value), np.flatnonzero(schema.is_column_value)
+    width, columns = len(table.is_column_value), np.flatnonzero(table.is_column_value)
     # A few hundred columns are evidence enough.
     columns = columns[:: len(columns) // 256 + 1]
-    own = table.numbers(sample_rows(rows, width))
+    own = data.numbers(sample_rows(rows, width))
     others = other.numbers(sample_rows(np.arange(other.n_rows), width))
     # How far the other rows lie from the centre of X, and how widely they spread.
     reach, breadth = np.full((2, width), np.nan)

@@ -13,11 +13,12 @@ from scipy import sparse
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from .._core.arrays import Array, blocks, dense
+from .._core.arrays import Array, Matrix, blocks, dense
 from .._core.equations.hashing import combine, hash_rows
-from .columns import Table, refuse_missing
-from .encoders.numbers import NumberEncoder
-from .encoders.summaries import some_rows
+from .cells import refuse_missing
+from .fields import Fields
+from .numbers import Numbers
+from .summaries import some_rows
 
 #: The rows to train on and the rows to hold out.
 type Split = tuple[Array, Array]
@@ -44,34 +45,34 @@ def read_groups(groups: Any, y: Array) -> Array | None:
     return np.array([zlib.crc32(t) << 31 ^ zlib.adler32(t) for t in texts])[inverse]
 
 
-def row_hashes(
-    table: Table, rows: Array, encoder: NumberEncoder | None = None
-) -> Array:
+def row_hashes(data: Fields, rows: Array, numbers: Numbers | None = None) -> Array:
     """Return a hash of the values of each of some rows.
 
-    With an ``encoder`` that scales them, their units and offsets make no difference.
+    With ``numbers`` that scale them, their units and offsets make no difference.
     """
     hashes = np.empty(len(rows), np.int64)
-    for part in blocks(len(rows), table.stored_per_row + table.codes.shape[1]):
+    for part in blocks(len(rows), data.stored_per_row + data.codes.shape[1]):
         some = some_rows(rows, part)
-        values = table.numbers(some)
-        if encoder is not None and (scaling := encoder.scaling) is not None:
-            values, factor = encoder.select(values), _STEPS_PER_UNIT * scaling.scale
-            if encoder.is_sparse:
-                values = values.astype(float)
-                values.data = np.rint(values.data * factor[values.indices])
-            else:
-                values = np.rint((values - scaling.offset) * factor)
-        if sparse.issparse(values):
-            numbers = hash_rows(values.data, values.indptr, values.indices)
-        else:
-            numbers = hash_rows(values)
-        hashes[part] = combine(numbers, hash_rows(table.codes[some]))
+        values, rest = data.numbers(some), None
+        if numbers is not None and (scaling := numbers.scaling) is not None:
+            (values, rest), n = numbers.split(values), numbers.n_dense
+            factors = _STEPS_PER_UNIT * scaling.scale
+            values = np.rint((values - scaling.offset[:n]) * factors[:n])
+            if rest is not None:
+                rest.data = np.rint(rest.data * factors[n + rest.indices])
+        own = _hashes(values) ^ (0 if rest is None else _hashes(rest))
+        hashes[part] = combine(own, hash_rows(data.codes[some]))
     return hashes
 
 
+def _hashes(values: Matrix) -> Array:
+    if sparse.issparse(values):
+        return hash_rows(values.data, values.indptr, values.indices)
+    return hash_rows(values)
+
+
 def sample_hashes(
-    table: Table, rows: Array, hashes: Array, y: Array
+    data: Fields, rows: Array, hashes: Array, y: Array
 ) -> tuple[Array, Array]:
     """Return hashes that only copies of one sample share, and rows to keep in training.
 
@@ -88,7 +89,7 @@ def sample_hashes(
     is_separate[unit[labels != labels[first][unit]]] = True
     unsure = np.flatnonzero(~is_separate & (counts > 1))
     is_separate[unsure] = _agree_by_chance(
-        table, rows, rows[first[unsure]], counts[unsure]
+        data, rows, rows[first[unsure]], counts[unsure]
     )
     at = np.flatnonzero(is_separate[unit])
     own = combine(hashes[at], labels[at])
@@ -130,24 +131,24 @@ def heavy_cells(hashes: Array, counts: Array) -> Array:
 
 
 def _agree_by_chance(
-    table: Table, rows: Array, repeated: Array, counts: Array
+    data: Fields, rows: Array, repeated: Array, counts: Array
 ) -> Array:
     """Say of each repeated row whether independent columns would repeat it as often."""
     expected, unsure = (
         np.full(len(repeated), float(len(rows))),
         np.arange(len(repeated)),
     )
-    n_numbers = table.numbers(rows[:1]).shape[1]
+    n_numbers = data.numbers(rows[:1]).shape[1]
     numbers = np.arange(n_numbers)[:: n_numbers // _MAX_COLUMNS + 1]
 
     def column(field: int, some: Array) -> Array:
         if field < 0:
-            return table.codes[some, field]
-        parts = blocks(len(some), table.stored_per_row)
-        values = [dense(table.numbers(some_rows(some, p))[:, [field]]) for p in parts]
+            return data.codes[some, field]
+        parts = blocks(len(some), data.stored_per_row)
+        values = [dense(data.numbers(some_rows(some, p))[:, [field]]) for p in parts]
         return np.concatenate(values)[:, 0]
 
-    for field in [*range(-table.codes.shape[1], 0), *numbers]:
+    for field in [*range(-data.codes.shape[1], 0), *numbers]:
         if not len(unsure):
             break
         values = column(field, rows)

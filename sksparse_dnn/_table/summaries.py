@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from ..._core.arrays import Array, Matrix, blocks, dense, for_kernel
-from ..._core.equations.encoding import scan_rows
-from ..columns import Table
+from .._core.arrays import Array, Matrix, blocks, dense, for_kernel
+from .._core.equations.encoding import scan_rows
+from .fields import Fields
 
 #: Quantiles come from a sample of at most this many rows and stored values.
 _SAMPLE_ROWS, _SAMPLE_VALUES = 8192, 2**21
@@ -38,13 +38,13 @@ class Summary(NamedTuple):
     deviation: Array
 
     @classmethod
-    def of(cls, table: Table, rows: Array) -> Self:
+    def of(cls, data: Fields, rows: Array) -> Self:
         """Scan some rows, which are in increasing order."""
-        first = dense(table.numbers(rows[:1]))[0].astype(float)
+        first = dense(data.numbers(rows[:1]))[0].astype(float)
         origin, out = np.where(np.isfinite(first), first, 0), np.zeros((6, len(first)))
         out[0], out[1] = np.inf, -np.inf
-        for part in blocks(len(rows), table.stored_per_row, min_rows=16):
-            values = table.numbers(some_rows(rows, part))
+        for part in blocks(len(rows), data.stored_per_row, min_rows=16):
+            values = data.numbers(some_rows(rows, part))
             if sparse.issparse(values):
                 _scan_entries(values, origin, out)
             else:

@@ -12,7 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 
 from .._core.arrays import Array, dense
 from .._core.equations.losses import Loss
-from .columns import refuse_missing
+from .cells import refuse_missing
 
 
 def _check_length(y: Array, n_rows: int, name: str) -> None:
@@ -97,11 +97,6 @@ class Classes:
     def loss(self) -> Loss:
         """The loss on those units."""
         return Loss.of(self.loss_name, self.width)
-
-    @property
-    def distinct_outputs(self) -> slice:
-        """The outputs that aren't redundant. Of two classes, that is the second."""
-        return slice(self.width == 2 and self.label_dtype is None, None)
 
     def encode(self, y: Array, name: str = "y") -> Array:
         """Return class numbers, or the matrix of several labels."""
@@ -275,11 +270,6 @@ class Values:
     def loss(self) -> Loss:
         """The loss on those units."""
         return Loss.of(self.loss_name, self.width, self.levels)
-
-    @property
-    def distinct_outputs(self) -> slice:
-        """The outputs that have targets of their own."""
-        return slice(self.n_targets)
 
     def encode(self, y: Array, name: str = "y") -> Array:
         """Return the targets of the output units."""

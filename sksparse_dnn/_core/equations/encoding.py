@@ -1,4 +1,4 @@
-"""The arithmetic that turns raw numbers and category codes into a network's inputs."""
+"""The arithmetic that turns raw numbers into a network's inputs."""
 
 import math
 from typing import NamedTuple
@@ -17,30 +17,27 @@ class Scaling(NamedTuple):
 
     offset: Array
     scale: Array
-    #: The range in which scaled values are kept.
+    #: The range in which standardised values are kept.
     low: Array
     high: Array
-    #: A value that stands for a missing one, such as -9999, or NaN.
+    #: A value that counts as missing, or NaN. Only migrated models have any.
     missing_code: Array
-    #: The result is clipped smoothly at this size, and then multiplied by the gain.
-    limit: float
-    gain: float
+    #: The input is clipped smoothly at this size, and then multiplied by the gain.
+    limit: Array
+    gain: Array
 
 
-class Bins(NamedTuple):
-    """The bins of some scaled numbers."""
+class Knots(NamedTuple):
+    """The standardised values at which some numbers have a row in their tables."""
 
-    fields: Array
-    #: The first bin of each binned number, and last the number of all bins.
+    #: The numbers that have knots, and the first knot of each. Each has two or more.
+    numbers: Array
     starts: Array
-    #: Each number's edges in turn; it has one more than it has bins.
-    edges: Array
-    #: Where the bin above each edge ends. That is the next edge, or just short of it.
-    tops: Array
-    #: The edges apply after a smooth clip at this size.
+    positions: Array
+    #: The normal score of each knot's rank.
+    scores: Array
+    #: The positions apply after a smooth clip at this size.
     limit: float
-    #: Whether the trend goes on beyond the outer edges.
-    extends: bool
 
 
 @inlined
@@ -59,55 +56,65 @@ def standardise(scaling: Scaling, j: int, value: Real) -> Real:
 
 
 @inlined
-def bin_position(edges: Array, tops: Array, z: Real, extends: bool) -> Real:
-    """Return the number of the bin that holds ``z``, plus the share of it below."""
-    n_bins, left = len(edges) - 1, 0
-    for k in range(1, n_bins):
-        left += edges[k] <= z
-    half = (n_bins + 1) // 2
-    if extends and z > edges[n_bins]:
-        return n_bins + half * (z - edges[n_bins]) / (
-            edges[n_bins] - edges[n_bins - half]
-        )
-    if extends and z < edges[0]:
-        return half * (z - edges[0]) / (edges[half] - edges[0])
-    return left + min(max((z - edges[left]) / (tops[left] - edges[left]), 0.0), 1.0)
+def scaled(scaling: Scaling, j: int, value: Real) -> Real:
+    """Return a number's own input."""
+    return scaling.gain[j] * squash(standardise(scaling, j, value), scaling.limit[j])
+
+
+@inlined
+def surrounding_knots(positions: Array, z: Real) -> tuple[int, int, Real]:
+    """Return the two knots between which to interpolate, and the second one's share.
+
+    Beyond an outer knot, the trend of that half of the knots goes on.
+    """
+    last, left = len(positions) - 1, 0
+    for k in range(1, last):
+        left += positions[k] <= z
+    right, half = left + 1, (last + 1) // 2
+    if z > positions[last]:
+        left = last - half
+    elif z < positions[0]:
+        right = half
+    return left, right, (z - positions[left]) / (positions[right] - positions[left])
 
 
 @entry_point
 def scale_rows(scaling: Scaling, values: Array, out: Array) -> None:
-    """Scale a dense block of numbers."""
+    """Write the inputs of a dense block of numbers into the first columns of out."""
     for i in range(len(values)):
-        row, scaled = values[i], out[i]
+        row, inputs = values[i], out[i]
         for j in range(len(row)):
-            z = standardise(scaling, j, row[j])
-            scaled[j] = scaling.gain * squash(z, scaling.limit)
+            inputs[j] = scaled(scaling, j, row[j])
 
 
 @entry_point
-def scale_entries(scaling: Scaling, fields: Array, values: Array, out: Array) -> None:
+def scale_entries(scaling: Scaling, numbers: Array, values: Array, out: Array) -> None:
     """Scale the stored values of a sparse block."""
     for k in range(len(values)):
-        z = standardise(scaling, fields[k], values[k])
-        out[k] = scaling.gain * squash(z, scaling.limit)
+        out[k] = scaled(scaling, numbers[k], values[k])
 
 
 @entry_point
-def bin_rows(scaling: Scaling, bins: Bins, values: Array, out: Array) -> None:
-    """Find the position of each binned number of a dense block."""
-    for column in range(len(bins.fields)):
-        j, first, last = (
-            bins.fields[column],
-            bins.starts[column],
-            bins.starts[column + 1],
-        )
-        edges, tops = (
-            bins.edges[first + column : last + column + 1],
-            bins.tops[first + column :],
-        )
-        for i in range(len(values)):
-            z = squash(standardise(scaling, j, values[i, j]), bins.limit)
-            out[i, column] = bin_position(edges, tops, z, bins.extends)
+def locate_rows(
+    scaling: Scaling,
+    knots: Knots,
+    values: Array,
+    dense: Array,
+    lookups: Array,
+    shares: Array,
+) -> None:
+    """Write each number's two lookups, and its normal score after the other inputs."""
+    for i in range(len(values)):
+        scores = dense[i, values.shape[1] :]
+        for table in range(len(knots.numbers)):
+            j, first = knots.numbers[table], knots.starts[table]
+            positions = knots.positions[first : knots.starts[table + 1]]
+            z = squash(standardise(scaling, j, values[i, j]), knots.limit)
+            left, right, share = surrounding_knots(positions, z)
+            lookups[i, 2 * table], shares[i, 2 * table] = first + left, 1 - share
+            lookups[i, 2 * table + 1], shares[i, 2 * table + 1] = first + right, share
+            low, high = knots.scores[first + left], knots.scores[first + right]
+            scores[table] = low + (high - low) * min(max(share, 0.0), 1.0)
 
 
 @entry_point

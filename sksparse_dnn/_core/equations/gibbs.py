@@ -8,7 +8,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..architecture import Sections
 from ..arrays import ONE, Array, integer
 from ..compiling import entry_point, kernel
 from ..products import (
@@ -19,7 +18,6 @@ from ..products import (
     multiply,
     multiply_by_density,
 )
-from ..rows import Block
 from .activations import LOGISTIC, activate, sample_states
 from .noise import Key, branch, normal
 from .visible_units import ALL, NONE, Units, respond
@@ -57,13 +55,6 @@ class Machine(NamedTuple):
         """Return a machine of the same shape on another buffer."""
         kinds = self.is_gaussian, self.activation, len(self.log_precisions)
         return self.of(flat, len(self.hidden_bias), *kinds)
-
-    @property
-    def sections(self) -> Sections:
-        """The parts of the flat buffer."""
-        n_weights = self.weights.size
-        total = n_weights + sum(self.weights.shape) + len(self.log_precisions)
-        return Sections(0, n_weights, n_weights, total, total)
 
 
 @kernel
@@ -163,18 +154,6 @@ def _hidden_means(machine: Machine, visible: Array, out: Array) -> None:
 
 
 @entry_point
-def _block_means(machine: Machine, lookups: Array, block: Block, out: Array) -> None:
-    for i in range(len(out)):
-        copy(machine.hidden_bias, out[i])
-        for k in range(block.starts[i], block.starts[i + 1]):
-            # An unseen category has no weights.
-            if block.indices[k] < len(lookups):
-                add_scaled(block.values[k], lookups[block.indices[k]], out[i])
-    multiply(block.numbers, machine.weights.T, out, 1.0)
-    activate(machine.activation, out.reshape(out.size))
-
-
-@entry_point
 def _visible_values(
     machine: Machine, units: Units, hidden: Array, drawn: int, key: Key, out: Array
 ) -> None:
@@ -188,16 +167,6 @@ def responses(machine: Machine, visible: Array) -> Array:
     """Return the hidden units' means, given the visible units."""
     out = np.empty((len(visible), len(machine.hidden_bias)), visible.dtype)
     _hidden_means(machine, visible, out)
-    return out
-
-
-def block_responses(machine: Machine, lookups: Array, block: Block) -> Array:
-    """Return the hidden means without making a block's sparse inputs dense.
-
-    The machine has the numbers' weights, and ``lookups`` a row for each other input.
-    """
-    out = np.empty((len(block.numbers), len(machine.hidden_bias)), lookups.dtype)
-    _block_means(machine, lookups, block, out)
     return out
 
 

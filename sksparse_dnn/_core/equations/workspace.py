@@ -15,40 +15,34 @@ def _unit_matrix(n_rows: int, n_units: int, dtype: DTypeLike) -> Array:
 
 
 class Network(NamedTuple):
-    """A network's parameters, with what a pass derives from them before it starts."""
+    """A network's parameters, with the first matrix as a pass uses it."""
 
     architecture: Architecture
     parameters: Array
-    #: The scale of each group of inputs.
-    scales: Array
-    #: What a binned column adds to the readers at each edge of its bins.
-    knots: Array
+    #: Of shape (values, readers). It includes the scales, once ``prepare`` has run.
+    first_matrix: Array
 
     @classmethod
     def of(cls, architecture: Architecture, parameters: Array) -> Self:
-        """Return a network whose scales and knots ``prepare`` has yet to fill."""
-        inputs, dtype = architecture.inputs, parameters.dtype
-        n_knots = len(inputs.bin_centres) + len(inputs.bin_starts) - 1
-        knots = aligned((n_knots, architecture.n_readers), dtype)
-        return cls(architecture, parameters, np.ones(inputs.n_groups, dtype), knots)
+        """Return a network that shares the parameters."""
+        matrix = architecture.matrices(parameters)[0][: architecture.inputs.n_values]
+        if architecture.is_scaled:
+            matrix = aligned(matrix.shape, matrix.dtype)
+        return cls(architecture, parameters, matrix)
 
 
 class Forward(NamedTuple):
     """What a forward pass writes, for the rows of one batch."""
 
-    #: The dense inputs, scaled.
-    dense: Array
+    #: The inputs of the first matrix.
+    inputs: Array
     #: The responses of all hidden layers side by side, and then the output scores.
     responses: Array
     #: What the next layer reads: the responses themselves, unless dropout is on.
     passed: Array
-    #: Room for one sparse row.
+    #: Room for one row's lookups in the wide tables, or for its targets.
     indices: Array
     values: Array
-    #: Room for an upper layer's weights, with a row for each input.
-    transposed: Array
-    #: The threads that BLAS has. Skipping zeros runs on one.
-    n_threads: int
 
     @classmethod
     def of(
@@ -57,21 +51,17 @@ class Forward(NamedTuple):
         n_rows: int,
         dtype: DTypeLike,
         dropout: bool = False,
-        n_threads: int = 1,
     ) -> Self:
         """Allocate the buffers for batches of up to ``n_rows``."""
         inputs, n_units = architecture.inputs, int(architecture.unit_starts[-1])
         responses = _unit_matrix(n_rows, n_units, dtype)
-        size = max(2 * len(inputs.bin_starts), len(inputs.lookup_groups))
-        size = max(size, n_rows, n_units) + 1
+        size = max(inputs.width - inputs.n_values, n_units)
         return cls(
-            aligned((n_rows, inputs.n_dense), dtype),
+            aligned((n_rows, inputs.n_values), dtype),
             responses,
             _unit_matrix(n_rows, n_units, dtype) if dropout else responses,
             np.empty(size, np.int32),
             np.empty(size, dtype),
-            aligned((architecture.work_per_row,), dtype),
-            n_threads,
         )
 
 
@@ -80,12 +70,12 @@ class Backward(NamedTuple):
 
     #: The objective's gradient in each unit's ``z``, laid out as the responses are.
     deltas: Array
+    #: Its gradient in the inputs of the first matrix.
+    slopes: Array
     #: Each row's weight in the penalty, over the batch's number of rows.
     shares: Array
     #: The slope of the KL term in each hidden unit's mean activity.
     kl_slopes: Array
-    #: The share of each layer's deltas that aren't zero.
-    densities: Array
 
     @classmethod
     def of(cls, architecture: Architecture, n_rows: int, dtype: DTypeLike) -> Self:
@@ -93,35 +83,27 @@ class Backward(NamedTuple):
         starts = architecture.unit_starts
         return cls(
             _unit_matrix(n_rows, int(starts[-1]), dtype),
+            aligned((n_rows, architecture.inputs.n_values), dtype),
             np.zeros(n_rows, dtype),
             np.zeros(starts[-2], dtype),
-            np.ones(len(starts) - 1),
         )
 
 
 class Gradient(NamedTuple):
-    """A gradient, in which only the lookups that a batch has used count."""
+    """A gradient, in which only those wide rows count that a batch has used."""
 
     values: Array
     is_used: Array
-    #: The used lookups, and in the last entry how many they are.
+    #: The used wide rows, and in the last entry how many they are.
     used: Array
-    #: For each knot of one column: the rows that use it, their factors, their number.
-    knot_rows: Array
-    knot_factors: Array
-    knot_counts: Array
 
     @classmethod
-    def of(cls, network: Network, n_rows: int) -> Self:
-        """Allocate the gradient of a network, for batches of up to ``n_rows``."""
-        inputs, dtype = network.architecture.inputs, network.parameters.dtype
-        n_lookups, starts = len(inputs.lookup_groups), inputs.bin_starts
-        n_knots = (starts[1:] - starts[:-1]).max(initial=0) + 1
+    def of(cls, network: Network) -> Self:
+        """Allocate the gradient of a network."""
+        inputs, parameters = network.architecture.inputs, network.parameters
+        n_wide_rows = inputs.width - inputs.n_values
         return cls(
-            aligned(network.parameters.shape, dtype, np.zeros),
-            np.zeros(n_lookups, bool),
-            np.zeros(n_lookups + 1, np.int64),
-            np.empty((n_knots, n_rows), np.int32),
-            np.empty((n_knots, n_rows), dtype),
-            np.empty(n_knots, np.int64),
+            aligned(parameters.shape, parameters.dtype, np.zeros),
+            np.zeros(n_wide_rows, bool),
+            np.zeros(n_wide_rows + 1, np.int64),
         )

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from ..arrays import ONE, ZERO, Array
+from ..arrays import ONE, ZERO, Array, integer
 from ..compiling import entry_point
-from ..equations.input_layer import prepare
+from ..equations.first_layer import input_slopes, prepare
 from ..equations.losses import LOGISTIC_SQUARED, SOFTMAX, link
 from ..equations.noise import Key, branch, jitter
 from ..equations.propagation import Dropout, backward, forward
 from ..equations.workspace import Backward, Forward, Network
-from ..products import add_scaled, copy, dot, multiply
+from ..products import add_scaled, copy, dot
 from ..rows import Block
 
 
@@ -27,15 +27,13 @@ def perturb(
     back: Backward,
     predictions: Array,
 ) -> None:
-    """Write the rows' ``predictions``, and then move their numbers in place.
+    """Write the rows' ``predictions``, and then move their dense inputs in place.
 
     They move by the first of the ``distances`` towards another class, or along the
     steepest slope of a regressor, and by the second in a random direction.
     """
-    architecture, size = network.architecture, len(work.dense)
+    architecture, size = network.architecture, len(work.inputs)
     first, last = architecture.unit_starts[-2], architecture.unit_starts[-1]
-    starts, n_readers = architecture.weight_starts, architecture.n_readers
-    weights = network.parameters[starts[0] : starts[1]]
     dropout, real = Dropout(0.0, 0.0), predictions.dtype.type
     prepare(network)
     for start in range(0, len(rows), size):
@@ -61,17 +59,10 @@ def perturb(
                     delta[j] = delta[j] / total if delta[j] > 1e-6 * total else ZERO
                 delta[top] = -ONE
         backward(network, len(some), 0.0, dropout, key, work, back)
-        multiply(
-            back.deltas[: len(some), :n_readers],
-            weights.reshape(n_readers, architecture.inputs.n_dense),
-            work.dense[: len(some)],
-            0.0,
-        )
+        input_slopes(network, len(some), integer(0), back)
         for i in range(len(some)):
-            x, row_key = block.numbers[some[i]], branch(key, start + i)
-            slopes = work.dense[i, : len(x)]
-            for j in range(len(x)):
-                slopes[j] *= network.scales[j]
+            x, row_key = block.dense[some[i]], branch(key, start + i)
+            slopes = back.slopes[i, : len(x)]
             step = distances[0] / (math.sqrt(dot(slopes, slopes)) + 1e-20)
             add_scaled(real(step), slopes, x)
             noise = np.float32(distances[1] / math.sqrt(len(x) + 1e-9))

@@ -10,16 +10,11 @@ import numpy as np
 
 from ..arrays import ONE, ZERO, Array
 from ..compiling import inlined, kernel
-from ..equations.input_layer import (
-    bin_gradients,
-    lookup_gradients,
-    prepare,
-    scale_gradients,
-)
+from ..equations.first_layer import first_gradients, prepare, scale_gradients
 from ..equations.losses import Loss, residual
 from ..equations.noise import Key
 from ..equations.penalties import ResponsePenalty, kl_slopes
-from ..equations.propagation import Dropout, backward, dense_gradients, forward
+from ..equations.propagation import Dropout, backward, forward, upper_gradients
 from ..equations.workspace import Backward, Forward, Gradient, Network
 from ..products import copy, fill
 from ..rows import Block
@@ -91,13 +86,11 @@ class Workspace(NamedTuple):
     gradient: Gradient
 
     @classmethod
-    def of(
-        cls, network: Network, n_rows: int, dropout: Dropout, n_threads: int = 1
-    ) -> Self:
+    def of(cls, network: Network, n_rows: int, dropout: Dropout) -> Self:
         """Allocate the buffers for batches of up to ``n_rows``."""
         shape = network.architecture, n_rows, network.parameters.dtype
-        work = Forward.of(*shape, dropout.hidden > 0, n_threads)
-        return cls(work, Backward.of(*shape), Gradient.of(network, n_rows))
+        work = Forward.of(*shape, dropout.hidden > 0)
+        return cls(work, Backward.of(*shape), Gradient.of(network))
 
 
 @inlined
@@ -148,19 +141,11 @@ def supervised_gradient(
         penalty, activation, work.responses, shares, mean_activity, back.kl_slopes
     )
     backward(network, n_rows, penalty.l1, dropout, key, work, back)
-    dense_gradients(network, n_rows, work, back, gradient.values)
-    rate, entries = np.float32(dropout.inputs), (work.indices, work.values)
-    total = work.values[: architecture.n_readers]
-    bin_gradients(
-        network, block.positions, rows, rate, key, back.deltas, total, gradient
-    )
-    if architecture.sections.lookups:
-        lookup_gradients(
-            network, block, rows, rate, key, back.deltas, entries, gradient
-        )
-    if architecture.sections.total > architecture.sections.biases:
-        # As in the square-root lasso, the L1 pressure follows the noise level. It fades
-        # once the rows are fitted, when Adam would otherwise follow it alone.
-        noise_level = math.sqrt(min(max(loss / objective.loss.chance, 0.0), 1.0))
-        scale_gradients(network, objective.scale_l1 * noise_level, gradient)
+    upper_gradients(network, n_rows, work, back, gradient.values)
+    # As in the square-root lasso, the L1 pressure follows the noise level. It fades
+    # once the rows are fitted, when Adam would otherwise follow it alone.
+    noise_level = math.sqrt(min(max(loss / objective.loss.chance, 0.0), 1.0))
+    rate = np.float32(dropout.inputs)
+    first_gradients(network, block, rows, rate, key, work, back, gradient)
+    scale_gradients(network, objective.scale_l1 * noise_level, gradient)
     return loss

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import inference
-from ..architecture import Architecture, Sections
+from ..architecture import Architecture
 from ..arrays import BLOCK_ELEMENTS, Array, aligned, boolean
 from ..compiling import entry_point
 from ..equations.centring import Centres, shift_biases
@@ -26,10 +26,12 @@ from ..objectives.supervised import (
     Targets,
     Workspace,
     supervised_gradient,
+    weight_of,
 )
 from ..rows import Block, Source
 from .averaging import NO_AVERAGE, Average, update_average
-from .optimizers import Optimizer, take_step
+from .groups import NO_BASES, Groups, machine_groups, network_groups
+from .optimizers import SGD, Optimizer, next_pace, update_entries, update_matrices
 from .state import EPOCH, STEP, State
 
 #: Compiled code ignores Ctrl-C, so it returns after about this many multiplications.
@@ -66,6 +68,7 @@ class _Batches(NamedTuple):
 def _network_steps(
     objective: Supervised,
     optimizer: Optimizer,
+    groups: Groups,
     network: Network,
     block: Block,
     targets: Targets,
@@ -74,17 +77,20 @@ def _network_steps(
     average: Average,
     work: Workspace,
 ) -> None:
-    gradient, architecture = work.gradient, network.architecture
+    gradient = work.gradient
     for batch in range(len(batches.edges) - 1):
         rows = batches.rows[batches.edges[batch] : batches.edges[batch + 1]]
         key, n_done = branch(batches.key, state.clock[STEP]), batches.n_done + batch
         batches.losses[batch] = supervised_gradient(
             objective, network, block, targets, rows, key, state.mean_activity, work
         )
-        progress = (n_done + 0.5) / batches.n_steps
-        lookups = gradient.used[: gradient.used[-1]], architecture.n_readers
-        sections = architecture.sections
-        take_step(optimizer, progress, sections, lookups, gradient.values, state)
+        weight = 0.0
+        for row in rows:
+            weight += weight_of(targets.weights, row)
+        pace = next_pace(optimizer, (n_done + 0.5) / batches.n_steps, weight, state)
+        used = gradient.used[: gradient.used[-1]]
+        update_entries(pace, groups.entries, used, gradient.values, state)
+        update_matrices(pace, groups, gradient.values, state)
         update_average(average, state.parameters, batches.n_steps - n_done - 1)
 
 
@@ -95,7 +101,7 @@ def _machine_steps(
     machine: Machine,
     units: Units | None,
     centres: Centres,
-    sections: Sections,
+    groups: Array,
     values: Array,
     weights: Array,
     gaps: Any,
@@ -105,7 +111,6 @@ def _machine_steps(
     gradient: Machine,
     flat_gradient: Array,
 ) -> None:
-    no_lookups = batches.rows[:0], sections.lookups
     for batch in range(len(batches.edges) - 1):
         rows = batches.rows[batches.edges[batch] : batches.edges[batch + 1]]
         key = branch(batches.key, state.clock[STEP])
@@ -128,7 +133,8 @@ def _machine_steps(
         progress = (batches.n_done + batch + 0.5) / batches.n_steps
         if units is not None:
             shift_biases(machine, centres, boolean(True))
-        take_step(optimizer, progress, sections, no_lookups, flat_gradient, state)
+        pace = next_pace(optimizer, progress, np.inf, state)
+        update_entries(pace, groups, rows[:0], flat_gradient, state)
         if units is not None:
             shift_biases(machine, centres, boolean(False))
             for j in range(len(machine.log_precisions)):
@@ -204,16 +210,15 @@ class NetworkTrainer(Trainer):
         objective: Supervised,
         architecture: Architecture,
         *args: Any,
-        n_threads: int = 1,
+        bases: Array = NO_BASES,
     ) -> None:
         super().__init__(*args)
+        self._groups = network_groups(self.plan.optimizer, architecture, bases)
         self.average = NO_AVERAGE
         self.objective = objective
         self._network = Network.of(architecture, self.state.parameters)
-        self._work = Workspace.of(
-            self._network, self._batch_size, objective.dropout, n_threads
-        )
-        from_tables = 4 * self._source.values_per_row * architecture.n_readers
+        self._work = Workspace.of(self._network, self._batch_size, objective.dropout)
+        from_tables = self._source.values_per_row * architecture.n_readers
         self._limit_calls(architecture.work_per_row + from_tables)
 
     def _steps(self, rows: Array, schedule: Any) -> None:
@@ -222,6 +227,7 @@ class NetworkTrainer(Trainer):
         _network_steps(
             self.objective,
             self.plan.optimizer,
+            self._groups,
             self._network,
             block,
             targets,
@@ -257,6 +263,9 @@ class MachineTrainer(Trainer):
             n_new = max(self._batch_size - len(self.state.chains), 0)
             new = np.full((n_new, n_hidden), np.nan, parameters.dtype)
             self.state = self.state._replace(chains=np.vstack([self.state.chains, new]))
+        self._groups = machine_groups(
+            self.plan.optimizer, machine.weights.size, len(parameters)
+        )
         self._work = Phases.of(machine, self._batch_size, n_threads)
         self._gradient = aligned(parameters.shape, parameters.dtype)
         self._limit_calls(machine.weights.size * (objective.n_steps + 1))
@@ -265,14 +274,14 @@ class MachineTrainer(Trainer):
         (values, weights, *gaps), rows = self._source.locate(rows)
         machine = self.machine
         # SGD stays the textbook algorithm.
-        is_centred = self._units is not None and self.plan.optimizer.is_adam
+        is_centred = self._units is not None and self.plan.optimizer.solver != SGD
         _machine_steps(
             self.objective,
             self.plan.optimizer,
             machine,
             self._units,
             Centres.of(machine, values[rows[: _CENTRING_ROWS * is_centred]]),
-            machine.sections,
+            self._groups,
             values,
             weights,
             gaps[0] if gaps else None,

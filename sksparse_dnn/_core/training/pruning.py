@@ -4,7 +4,6 @@ import numpy as np
 
 from ..architecture import Architecture
 from ..arrays import Array
-from ..equations.input_layer import SCALE_SPEED
 from .state import State
 
 #: Fine-tuning prunes between these shares of its steps, in this many rounds.
@@ -35,12 +34,9 @@ def saliences(
         salience *= factors
     if architecture.is_scaled:
         # An input that training has turned down loses all its weights together.
-        scales = np.exp(SCALE_SPEED * architecture.log_scales(state.parameters))
-        scales = np.sqrt(scales / np.sqrt(np.mean(scales**2)))
-        scales, start = scales[architecture.inputs.groups, None], 0
-        for part in architecture.input_weights(salience):
-            part *= scales[start : start + len(part)]
-            start += len(part)
+        scales = np.abs(architecture.scales(state.parameters).prod(axis=0))
+        scales /= np.sqrt(np.mean(scales**2)) + 1e-30
+        architecture.matrices(salience)[0] *= np.sqrt(scales)[:, None]
     for parts in architecture.views(salience)[:-1]:
         norm = np.sqrt(sum(np.einsum("ij,ij", part, part) for part in parts))
         for part in parts:

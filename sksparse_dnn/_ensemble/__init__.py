@@ -1,0 +1,1 @@
+"""Ensembles of networks: their members' settings, their training, and their model."""

@@ -1,0 +1,1 @@
+"""How an ensemble's outputs depend on the columns of X."""

@@ -1,0 +1,1 @@
+"""The transformer's model: an RBM with a visible unit for each field."""
