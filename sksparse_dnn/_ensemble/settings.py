@@ -134,7 +134,9 @@ def n_networks(params: Params, shape: Shape) -> int:
 
 def batch_size(params: Params, shape: Shape) -> int:
     largest = clip(shape.n_rows // 256, 256, 1024)
-    return int(clip(shape.n_rows // 13, 16, largest))
+    # A step of Muon costs as much as dozens of rows.
+    least = 32 if params["solver"] == "muon" else 16
+    return int(clip(shape.n_rows // 13, least, largest))
 
 
 def _slowness(params: Params) -> int:

@@ -38,8 +38,8 @@ class SRSDNNClassifier(NetworkClassifier):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The number of units in each hidden layer. "auto" gives two layers whose sizes
-        depend on the shape of the data.
+        The number of units in each hidden layer. "auto" gives two layers, whose sizes
+        depend on the shape of the data and differ among the networks.
     activation : {"relu", "logistic", "tanh"}, default="relu"
         The activation function of the hidden layers. The paper uses "logistic".
     rho : float or "auto", default="auto"
@@ -63,8 +63,9 @@ class SRSDNNClassifier(NetworkClassifier):
         weights. On the weights, it can make them exactly zero.
     visible_units : {"auto", "bernoulli", "gaussian"}, default="auto"
         How the first RBM models numeric columns. Preprocessing maps them to [0, 1] for
-        Bernoulli units, and standardises them for Gaussian units. "auto" chooses
-        Bernoulli units for images or, without preprocessing, for any X within [0, 1].
+        Bernoulli units, which leaves them without lookup tables, and standardises them
+        for Gaussian units. "auto" chooses Bernoulli units only without preprocessing,
+        for an X within [0, 1].
     cd_steps : int, default=1
         The number of Gibbs sampling steps in each update of an RBM, which is the k of
         contrastive divergence (CD-k).
@@ -87,9 +88,10 @@ class SRSDNNClassifier(NetworkClassifier):
         The highest learning rate of the schedule in pre-training.
     pretrained : estimator, default=None
         A fitted estimator of this package. Its preprocessing is reused, and its hidden
-        layers become the lowest layers of the network instead of being pre-trained.
-        Wrap it in :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted
-        through ``clone``.
+        layers become the lowest layers instead of being pre-trained. The networks take
+        those of its networks in turn, with their sizes. Wrap it in
+        :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted through
+        ``clone``.
     loss : {"log_loss", "squared_error"}, default="log_loss"
         The loss of fine-tuning. "log_loss" is the cross-entropy, and "squared_error" is
         half the squared error of logistic output units.
@@ -97,8 +99,13 @@ class SRSDNNClassifier(NetworkClassifier):
         The weight of each class in the loss of fine-tuning. "balanced" makes the
         weights inversely proportional to the class frequencies. With None, all classes
         have the same weight.
-    solver : {"adam", "sgd"}, default="adam"
-        The optimiser: Adam, or stochastic gradient descent (SGD) with momentum.
+    solver : {"auto", "muon", "adam", "sgd"}, default="auto"
+        The optimiser. "muon" trains the hidden layers' matrices by Muon, and the rest
+        by Adam. "sgd" is stochastic gradient descent with momentum. "auto" is Muon for
+        most networks of the ensemble. It is Adam on very wide layers, or if you give
+        ``learning_rate_init``, a number for ``alpha``, a constant schedule,
+        ``l1_target="weights"`` or ``preprocessing=None``. Pre-training uses Adam in
+        place of Muon.
     learning_rate_init : float or "auto", default="auto"
         The highest learning rate of the schedule in fine-tuning. If training diverges,
         ``fit`` raises a ValueError.
@@ -114,32 +121,33 @@ class SRSDNNClassifier(NetworkClassifier):
         With ``X_unlabeled``, self-training may run as many again.
     dropout : float, pair of float or "auto", default="auto"
         The dropout rate of the hidden layers in fine-tuning. A pair gives the rate of
-        the input and that of the hidden layers. "auto" uses dropout only on large sets
-        of images.
-    alpha : float, default=0.1
+        the input and that of the hidden layers. "auto" uses dropout only on many rows
+        of many columns that resemble each other, such as pixels.
+    alpha : float or "auto", default="auto"
         The strength of weight decay in fine-tuning. As in AdamW, it is multiplied by
-        the learning rate.
+        the learning rate. "auto" is 0.1, except under Muon, where it differs among the
+        networks and is stronger on few rows.
     n_networks : int or "auto", default="auto"
-        The number of networks in the ensemble. Their predictions are averaged. "auto"
-        chooses between 1 and 10, with more networks on smaller data.
+        The number of networks in the ensemble. Their predictions are averaged. Each has
+        its own values for the parameters that are left at "auto", so more networks
+        means more kinds of network. "auto" is 8, and fewer on very large data.
     early_stopping : bool or "auto", default="auto"
-        Whether to measure each epoch on a validation set, which is not trained on, and
-        keep the best epoch. If False, each network trains on all rows for ``max_iter``
-        epochs. "auto" turns it on from 30 rows, except on large sets of labelled
-        images. It is never used in ``partial_fit``.
+        Whether each network measures its epochs on a validation set, which it does not
+        train on, and keeps its best one. If False, each network trains on all rows for
+        ``max_iter`` epochs. "auto" turns it on from 30 rows. It is never used in
+        ``partial_fit``.
     validation : float, cross-validation splitter or list of splits, default=0.1
         The fraction of the rows that each network sets aside as its validation set.
         Different networks set aside different rows. A splitter or a list gives each
         network one of its splits. It is ignored if ``fit`` is given ``X_val``.
     n_iter_no_change : int or "auto", default="auto"
-        Early stopping ends training after this many epochs without an improvement on
-        the validation set.
+        Early stopping ends a network's training after this many epochs without an
+        improvement on its validation set.
     preprocessing : "auto" or None, default="auto"
-        "auto" scales numeric columns and divides them into bins, encodes categorical
-        columns and dates, reads numbers that are stored as text, and imputes missing
-        values and adds indicators for them. A column with many categories is also
-        encoded by each category's count and mean target. With None, X is used as it is
-        and must hold finite numbers.
+        "auto" scales numeric columns, gives them and the categorical ones a learned
+        lookup table each, reads dates and numbers that are stored as text, and adds
+        indicators for missing values. With None, X is used as it is and must hold
+        finite numbers.
     categorical_features : array-like of str, int or bool, default=None
         The names, the positions or a boolean mask of the columns to treat as
         categorical. Columns of a categorical dtype, and text that does not hold numbers
@@ -148,9 +156,10 @@ class SRSDNNClassifier(NetworkClassifier):
         A directory or a ``joblib.Memory`` in which to cache the pre-trained layers. It
         is used only if ``random_state`` is an integer.
     n_jobs : int, default=None
-        The number of threads that train the networks. None uses as many as
-        scikit-learn's OpenMP code would, which is usually all cores. The fitted
-        ensemble does not depend on this number.
+        The number of networks that are trained at once, through joblib and by default
+        on threads. None uses as many threads as scikit-learn's OpenMP code would, which
+        is usually all cores, or all workers of a backend that you have chosen. The
+        fitted ensemble does not depend on this number.
     warm_start : bool, default=False
         Whether ``fit`` continues from the fitted model, for up to ``max_iter`` more
         epochs. With early stopping and unchanged penalties, the fitted model is kept if
@@ -207,19 +216,22 @@ class SRSDNNClassifier(NetworkClassifier):
     validation_scores_ : list of float
         The accuracy of each epoch on the validation set, with the sample and class
         weights applied. Each network is scored alone on its own validation rows, and
-        the results are pooled. The list is empty
-        without a validation set.
+        the results are pooled. The list is empty without a validation set.
     best_iter_ : int
-        The epoch whose weights were kept, counting from 1.
+        The epoch at which ``validation_loss_curve_`` is lowest, counting from 1, or the
+        last one without early stopping. Each network keeps its own best epoch, and once
+        it has finished, the curves repeat that epoch's values for it.
     n_outputs_ : int
         The number of output units.
     settings_ : dict
-        The value that was used for each numeric parameter that may be "auto", and for
-        ``early_stopping``. It describes pre-training and fine-tuning; self-training
-        chooses its own "auto" values.
+        The value that the first network had for each parameter that may be "auto". It
+        describes pre-training and fine-tuning; self-training chooses its own "auto"
+        values.
+    member_settings_ : list of dict
+        The same values for each network, with those of its lookup tables.
     n_iter_ : int
-        The number of epochs of fine-tuning and self-training that were run, including
-        those of earlier calls that this one continued.
+        The greatest number of epochs of fine-tuning and self-training that a network
+        ran, including those of earlier calls that this one continued.
     n_features_in_ : int
         The number of columns of X seen during ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
@@ -323,8 +335,8 @@ class SRSDNNRegressor(NetworkRegressor):
     Parameters
     ----------
     hidden_layer_sizes : sequence of int or "auto", default="auto"
-        The number of units in each hidden layer. "auto" gives two layers whose sizes
-        depend on the shape of the data.
+        The number of units in each hidden layer. "auto" gives two layers, whose sizes
+        depend on the shape of the data and differ among the networks.
     activation : {"relu", "logistic", "tanh"}, default="relu"
         The activation function of the hidden layers. The paper uses "logistic".
     rho : float or "auto", default="auto"
@@ -348,8 +360,9 @@ class SRSDNNRegressor(NetworkRegressor):
         weights. On the weights, it can make them exactly zero.
     visible_units : {"auto", "bernoulli", "gaussian"}, default="auto"
         How the first RBM models numeric columns. Preprocessing maps them to [0, 1] for
-        Bernoulli units, and standardises them for Gaussian units. "auto" chooses
-        Bernoulli units for images or, without preprocessing, for any X within [0, 1].
+        Bernoulli units, which leaves them without lookup tables, and standardises them
+        for Gaussian units. "auto" chooses Bernoulli units only without preprocessing,
+        for an X within [0, 1].
     cd_steps : int, default=1
         The number of Gibbs sampling steps in each update of an RBM, which is the k of
         contrastive divergence (CD-k).
@@ -372,9 +385,10 @@ class SRSDNNRegressor(NetworkRegressor):
         The highest learning rate of the schedule in pre-training.
     pretrained : estimator, default=None
         A fitted estimator of this package. Its preprocessing is reused, and its hidden
-        layers become the lowest layers of the network instead of being pre-trained.
-        Wrap it in :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted
-        through ``clone``.
+        layers become the lowest layers instead of being pre-trained. The networks take
+        those of its networks in turn, with their sizes. Wrap it in
+        :class:`~sklearn.frozen.FrozenEstimator` so that it stays fitted through
+        ``clone``.
     loss : str, default="squared_error"
         The loss of fine-tuning. "squared_error" estimates the mean of y, and
         "absolute_error" its median. "poisson" estimates the mean of non-negative counts
@@ -385,8 +399,13 @@ class SRSDNNRegressor(NetworkRegressor):
         The quantile or quantiles to predict if ``loss="quantile"``, each between 0 and
         1. For example, ``[0.05, 0.95]`` gives a 90% prediction interval. A list
         requires a single target.
-    solver : {"adam", "sgd"}, default="adam"
-        The optimiser: Adam, or stochastic gradient descent (SGD) with momentum.
+    solver : {"auto", "muon", "adam", "sgd"}, default="auto"
+        The optimiser. "muon" trains the hidden layers' matrices by Muon, and the rest
+        by Adam. "sgd" is stochastic gradient descent with momentum. "auto" is Muon for
+        most networks of the ensemble. It is Adam on very wide layers, or if you give
+        ``learning_rate_init``, a number for ``alpha``, a constant schedule,
+        ``l1_target="weights"`` or ``preprocessing=None``. Pre-training uses Adam in
+        place of Muon.
     learning_rate_init : float or "auto", default="auto"
         The highest learning rate of the schedule in fine-tuning. If training diverges,
         ``fit`` raises a ValueError.
@@ -402,32 +421,33 @@ class SRSDNNRegressor(NetworkRegressor):
         With ``X_unlabeled``, self-training may run as many again.
     dropout : float, pair of float or "auto", default="auto"
         The dropout rate of the hidden layers in fine-tuning. A pair gives the rate of
-        the input and that of the hidden layers. "auto" uses dropout only on large sets
-        of images.
-    alpha : float, default=0.1
+        the input and that of the hidden layers. "auto" uses dropout only on many rows
+        of many columns that resemble each other, such as pixels.
+    alpha : float or "auto", default="auto"
         The strength of weight decay in fine-tuning. As in AdamW, it is multiplied by
-        the learning rate.
+        the learning rate. "auto" is 0.1, except under Muon, where it differs among the
+        networks and is stronger on few rows.
     n_networks : int or "auto", default="auto"
-        The number of networks in the ensemble. Their predictions are averaged. "auto"
-        chooses between 1 and 10, with more networks on smaller data.
+        The number of networks in the ensemble. Their predictions are averaged. Each has
+        its own values for the parameters that are left at "auto", so more networks
+        means more kinds of network. "auto" is 8, and fewer on very large data.
     early_stopping : bool or "auto", default="auto"
-        Whether to measure each epoch on a validation set, which is not trained on, and
-        keep the best epoch. If False, each network trains on all rows for ``max_iter``
-        epochs. "auto" turns it on from 30 rows, except on large sets of labelled
-        images. It is never used in ``partial_fit``.
+        Whether each network measures its epochs on a validation set, which it does not
+        train on, and keeps its best one. If False, each network trains on all rows for
+        ``max_iter`` epochs. "auto" turns it on from 30 rows. It is never used in
+        ``partial_fit``.
     validation : float, cross-validation splitter or list of splits, default=0.1
         The fraction of the rows that each network sets aside as its validation set.
         Different networks set aside different rows. A splitter or a list gives each
         network one of its splits. It is ignored if ``fit`` is given ``X_val``.
     n_iter_no_change : int or "auto", default="auto"
-        Early stopping ends training after this many epochs without an improvement on
-        the validation set.
+        Early stopping ends a network's training after this many epochs without an
+        improvement on its validation set.
     preprocessing : "auto" or None, default="auto"
-        "auto" scales numeric columns and divides them into bins, encodes categorical
-        columns and dates, reads numbers that are stored as text, and imputes missing
-        values and adds indicators for them. A column with many categories is also
-        encoded by each category's count and mean target. With None, X is used as it is
-        and must hold finite numbers.
+        "auto" scales numeric columns, gives them and the categorical ones a learned
+        lookup table each, reads dates and numbers that are stored as text, and adds
+        indicators for missing values. With None, X is used as it is and must hold
+        finite numbers.
     categorical_features : array-like of str, int or bool, default=None
         The names, the positions or a boolean mask of the columns to treat as
         categorical. Columns of a categorical dtype, and text that does not hold numbers
@@ -436,9 +456,10 @@ class SRSDNNRegressor(NetworkRegressor):
         A directory or a ``joblib.Memory`` in which to cache the pre-trained layers. It
         is used only if ``random_state`` is an integer.
     n_jobs : int, default=None
-        The number of threads that train the networks. None uses as many as
-        scikit-learn's OpenMP code would, which is usually all cores. The fitted
-        ensemble does not depend on this number.
+        The number of networks that are trained at once, through joblib and by default
+        on threads. None uses as many threads as scikit-learn's OpenMP code would, which
+        is usually all cores, or all workers of a backend that you have chosen. The
+        fitted ensemble does not depend on this number.
     warm_start : bool, default=False
         Whether ``fit`` continues from the fitted model, for up to ``max_iter`` more
         epochs. With early stopping and unchanged penalties, the fitted model is kept if
@@ -491,19 +512,22 @@ class SRSDNNRegressor(NetworkRegressor):
         without a validation set.
     validation_scores_ : list of float
         The R² of each epoch on the validation set. Each network is scored alone on its
-        own validation rows, and the results are pooled. The list is empty
-        without a validation set.
+        own validation rows, and the results are pooled. The list is empty without a validation set.
     best_iter_ : int
-        The epoch whose weights were kept, counting from 1.
+        The epoch at which ``validation_loss_curve_`` is lowest, counting from 1, or the
+        last one without early stopping. Each network keeps its own best epoch, and once
+        it has finished, the curves repeat that epoch's values for it.
     n_outputs_ : int
         The number of output units.
     settings_ : dict
-        The value that was used for each numeric parameter that may be "auto", and for
-        ``early_stopping``. It describes pre-training and fine-tuning; self-training
-        chooses its own "auto" values.
+        The value that the first network had for each parameter that may be "auto". It
+        describes pre-training and fine-tuning; self-training chooses its own "auto"
+        values.
+    member_settings_ : list of dict
+        The same values for each network, with those of its lookup tables.
     n_iter_ : int
-        The number of epochs of fine-tuning and self-training that were run, including
-        those of earlier calls that this one continued.
+        The greatest number of epochs of fine-tuning and self-training that a network
+        ran, including those of earlier calls that this one continued.
     n_features_in_ : int
         The number of columns of X seen during ``fit``.
     feature_names_in_ : ndarray of shape (n_features,)
