@@ -57,7 +57,7 @@ def to_onnx(model: Any) -> ModelProto:
 
     estimator = _unwrapped(model)
     fitted = estimator._fitted_model()
-    inputs = inputs_of(fitted.encoding.schema)
+    inputs = inputs_of(fitted.layout.table)
     tensors = [placeholder(each.name, each.dtype) for each in inputs]
     outputs = outputs_of(fitted, tensors[0] if inputs[0].shape else tensors)
     metadata = {}
@@ -88,7 +88,7 @@ def onnx_inputs(model: Any, X: Any) -> dict[str, Array]:
         fitted on an array without text has only ``X``, which has the shape of X.
     """
     estimator = _unwrapped(model)
-    return cast(estimator._fitted_model().encoding, X, type(estimator).__name__)
+    return cast(estimator._fitted_model().layout, X, type(estimator).__name__)
 
 
 def register_converters() -> None:

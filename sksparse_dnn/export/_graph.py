@@ -1,21 +1,19 @@
-"""A fitted model as a graph: its layers, its link and its outputs."""
+"""A fitted model as a graph: the mean of its networks, and its outputs."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.architecture import Layer
 from .._core.arrays import Array
 from .._core.equations.losses import BINARY, LOGISTIC_SQUARED, POISSON, SOFTMAX
-from .._data.outputs import Classes, Values
-from .._model.base import Model
-from .._model.ensemble import Ensemble
-from ._first_layer import Rows, weighted_inputs, weighted_statistics
-from ._readers import Columns, Fields
-from ._tensors import DOUBLE, INDEX, TEXT, Tensor, as_tensor, in_blocks
-
-_ACTIVATIONS = {"relu": "Relu", "logistic": "Sigmoid", "tanh": "Tanh"}
+from .._ensemble.model import Ensemble
+from .._fitting.model import Model
+from .._table.targets import Classes, Values
+from ._encoding import encode
+from ._fields import Columns, read_fields
+from ._network import last_sums
+from ._tensors import DOUBLE, INDEX, TEXT, Tensor, as_tensor, concatenate, in_blocks
 
 
 class Output(NamedTuple):
@@ -30,18 +28,11 @@ class Output(NamedTuple):
 def outputs_of(model: Model, X: Columns) -> list[Output]:
     """Return a model's outputs. A classifier's probabilities come last."""
     if not isinstance(model, Ensemble):
-        layers = model.hidden_layers(0)
-        responses = _mean_output(model, X, [layers], [], _logistic)
-        return [Output("responses", responses, layers[-1].bias.shape)]
-    networks = map(model.network, range(len(model.members)))
+        width = model.networks()[0].architecture.widths[0]
+        return [Output("responses", _mean_output(model, X, _logistic, width), (width,))]
     outputs = model.outputs
-    mean = _mean_output(
-        model,
-        X,
-        [network.architecture.unpack(network.parameters) for network in networks],
-        [member.statistics.table for member in model.members if member.statistics],
-        _LINKS.get(outputs.loss.kind, lambda scores: scores),
-    )
+    link = _LINKS.get(outputs.loss.kind, lambda scores: scores)
+    mean = _mean_output(model, X, link, outputs.width)
     if isinstance(outputs, Classes):
         return [_labels(outputs, mean), _probabilities(outputs, mean)]
     return [_values(outputs, mean)]
@@ -61,69 +52,18 @@ _LINKS: dict[int, Callable[[Tensor], Tensor]] = {
 
 
 def _mean_output(
-    model: Model,
-    X: Columns,
-    networks: list[list[Layer]],
-    tables: list[Array],
-    link: Callable[[Tensor], Tensor],
+    model: Model, X: Columns, link: Callable[[Tensor], Tensor], width: int
 ) -> Tensor:
-    """Return the mean of the networks' outputs, given their tables of statistics."""
-    encoding, fields = model.encoding, Fields(model.encoding.schema, X)
-    number_fields, category_fields = encoding.numbers.fields, encoding.categories.fields
-    whole = Rows(
-        fields.numbers(number_fields) if len(number_fields) else None,
-        fields.codes(category_fields) if len(category_fields) else None,
-    )
+    """Return the mean of the networks' outputs. They share each encoded block."""
+    fields = read_fields(model.layout, X)
 
-    def run(block: Tensor) -> Tensor:
-        rows = Rows(*(part and part.take(block) for part in whole))
-        scores = _scores(model, rows, networks, tables)
-        return link(scores.astype(DOUBLE)).sum(0) / len(networks)
+    def run(rows: Tensor) -> Tensor:
+        block = encode(model.layout, *(each and each.take(rows) for each in fields))
+        sums = [last_sums(network, block) for network in model.networks()]
+        scores = concatenate(sums, 1).reshape(0, len(sums), width)
+        return link(scores.astype(DOUBLE)).sum(1) / len(sums)
 
-    return in_blocks(run, [*filter(None, whole)], width=len(networks[0][-1].bias))
-
-
-def _scores(
-    model: Model, rows: Rows, networks: list[list[Layer]], tables: list[Array]
-) -> Tensor:
-    """Return the last layer's scores, of shape (networks, rows, units)."""
-    layers = [
-        Layer(*map(np.stack, zip(*same_depth, strict=True)))
-        for same_depth in zip(*networks, strict=True)
-    ]
-    # A layer's inputs are the units below it, and then x if it reads that.
-    widths = [layer.bias.shape[1] for layer in layers]
-    readers = [
-        Layer(weights[:, n_below:], bias)
-        for (weights, bias), n_below in zip(layers, [0, *widths], strict=False)
-        if weights.shape[1] > n_below
-    ]
-    joined = Layer(*(np.concatenate(part, -1) for part in zip(*readers, strict=True)))
-    from_x = _read_x(model, rows, joined, tables)
-    starts = np.cumsum([0, *widths])
-    z = from_x.part(0, widths[0], axis=2) if len(readers) > 1 else from_x
-    for depth, (weights, bias) in enumerate(layers[1:], 1):
-        z = z.apply(_ACTIVATIONS[model.activation]) @ weights[:, : widths[depth - 1]]
-        if depth < len(readers):
-            z += from_x.part(starts[depth], starts[depth + 1], axis=2)
-        else:
-            z += bias[:, None]
-    return z
-
-
-def _read_x(model: Model, rows: Rows, readers: Layer, tables: list[Array]) -> Tensor:
-    """Return the weighted inputs plus biases of the units that read the input."""
-    encoding, (weights, bias) = model.encoding, readers
-    n_statistics = len(encoding.keys.fields) * tables[0].shape[1] if tables else 0
-    own = encoding.inputs.n_dense + np.arange(n_statistics)
-    shared = np.hstack([*np.delete(weights, own, axis=1)])
-    z = weighted_inputs(encoding, rows, shared, bias.ravel())
-    z = z.reshape(0, *bias.shape).transpose(1, 0, 2)
-    if rows.codes and weights[:, own].any():
-        z += weighted_statistics(
-            encoding, rows.codes, np.array(tables), weights[:, own]
-        )
-    return z
+    return in_blocks(run, [*filter(None, fields)], width)
 
 
 def class_labels(classes: Array) -> Array:

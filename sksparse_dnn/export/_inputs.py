@@ -7,6 +7,8 @@ import numpy as np
 
 from .._core.arrays import Array, dense
 from .._table.cells import Cells
+from .._table.containers import output_dtype
+from .._table.layout import Layout, refuse_values
 from .._table.table import Table
 from ._tensors import DOUBLE, TEXT
 
@@ -45,8 +47,12 @@ def unused_name(name: str, taken: Container[str]) -> str:
     return name
 
 
-def cast(table: Table, X: Any, numbers: Any) -> dict[str, Array]:
-    """Return the array for each input, given a checked X and its number fields."""
+def cast(layout: Layout, X: Any, owner: str) -> dict[str, Array]:
+    """Return the array for each input. It refuses what the model itself would."""
+    table = layout.table
+    X = table.check(X, owner=owner)
+    numbers = table.read(X).numbers(slice(None))
+    refuse_values(table, numbers, layout.numbers.scaling is not None, output_dtype(X))
     matrix = np.empty(X.shape)
     matrix[:, table.number_origins] = dense(numbers)
     cells_at = Cells.of(X)

@@ -12,11 +12,11 @@ from sklearn.base import ClassifierMixin, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import FeatureUnion, Pipeline
 
-from .._data.columns import Schema
 from .._estimators.wrappers import locate
+from .._table.table import Table
+from ._fields import Columns
 from ._graph import class_labels, outputs_of
-from ._inputs import dtype_of
-from ._readers import Columns
+from ._inputs import has_text_input
 from ._tensors import DOUBLE, TEXT, Tensor, placeholder
 from ._writer import ML_DOMAIN, OPSETS, Writer
 
@@ -65,10 +65,10 @@ for _composite in (Pipeline, FeatureUnion, ColumnTransformer):
 
 def _declare_outputs(operator: Any) -> None:
     """Set the outputs' types. As in skl2onnx, a regressor's is always a matrix."""
-    estimator, last = operator.raw_operator, operator.outputs[-1]
+    estimator = operator.raw_operator
     n_rows = operator.inputs[0].get_first_dimension()
     width = getattr(estimator, "n_outputs_", None) or len(estimator.components_)
-    last.type.shape = [n_rows, width]
+    operator.outputs[-1].type.shape = [n_rows, width]
     if is_classifier(estimator):
         is_text = class_labels(estimator.classes_).dtype == TEXT
         is_multilabel = estimator._fitted_model().outputs.label_dtype is not None
@@ -82,7 +82,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
             f"sksparse_dnn needs a target_opset of {_OLDEST_OPSET} or more."
         )
     model = operator.raw_operator._fitted_model()
-    outputs = outputs_of(model, _columns(model.encoding.schema, operator.inputs))
+    outputs = outputs_of(model, _columns(model.layout.table, operator.inputs))
     writer = Writer(partial(scope.get_unique_variable_name, "sksparse_dnn"))
     for variable, output in zip(operator.outputs, outputs, strict=True):
         tensor = output.tensor.reshape(-1, *variable.type.shape[1:])
@@ -109,36 +109,38 @@ def _dtype(variable: Any) -> np.dtype[Any]:
     return helper.tensor_dtype_to_np_dtype(kind)
 
 
-def _columns(schema: Schema, variables: list[Any]) -> Columns:
+def _columns(table: Table, variables: list[Any]) -> Columns:
     """Return the columns of X, given matrices that hold them side by side."""
     widths = [(*variable.type.shape, 1)[1] for variable in variables]
     if widths == [None]:
-        widths = [schema.n_columns]
-    if None in widths or sum(widths) != schema.n_columns:
+        widths = [table.n_columns]
+    if None in widths or sum(widths) != table.n_columns:
         raise ValueError(
-            f"The estimator was fitted on {schema.n_columns} columns, but its inputs "
+            f"The estimator was fitted on {table.n_columns} columns, but its inputs "
             f"have the widths {widths}."
         )
     given = [variable.raw_name for variable in variables]
-    fitted = [] if schema.feature_names is None else schema.feature_names.tolist()
+    fitted = [] if table.feature_names is None else table.feature_names.tolist()
     if given != fitted and set(given) == set(fitted):
         raise ValueError("The columns must be in the order of those in fit.")
     matrices = [
         placeholder(variable.full_name, _dtype(variable)).reshape(-1, width)
         for variable, width in zip(variables, widths, strict=True)
     ]
-    if len(matrices) == 1 and TEXT not in map(dtype_of, schema.readers.values()):
+    if len(matrices) == 1 and not has_text_input(table):
         return matrices[0].astype(DOUBLE)
     columns = [
         matrix.take(position, axis=1)
         for matrix, width in zip(matrices, widths, strict=True)
         for position in range(width)
     ]
-    return [_cast(schema, *pair) for pair in enumerate(columns)]
+    return [_cast(table, *pair) for pair in enumerate(columns)]
 
 
-def _cast(schema: Schema, column: int, values: Tensor) -> Tensor:
-    dtype = dtype_of(schema.readers.get(column))
+def _cast(table: Table, position: int, values: Tensor) -> Tensor:
+    dtype = table.column_at(position).input_dtype
     if dtype == TEXT != values.dtype:
-        raise TypeError(f"Column {column} holds text, so it needs a StringTensorType.")
+        raise TypeError(
+            f"Column {position} holds text, so it needs a StringTensorType."
+        )
     return values.astype(dtype)

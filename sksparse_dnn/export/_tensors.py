@@ -106,7 +106,8 @@ def as_tensor(value: Any, dtype: DTypeLike) -> Tensor:
     if np.array_equal(flat[1:], flat[:-1], equal_nan=True):
         return _stored(flat[:1]).apply("Expand", _stored(np.array(array.shape, INDEX)))
     positions = np.flatnonzero(flat)
-    values, steps = _narrowed(flat[positions]), _narrowed(np.diff(positions, prepend=0))
+    values = _narrowed(flat[positions])
+    steps = _narrowed(np.diff(positions, prepend=0))
     if values.nbytes + steps.nbytes + _UNPACKING_BYTES > flat.size * values.itemsize:
         return _stored(array.astype(values.dtype)).astype(dtype)
     # ONNX's own sparse tensors spend eight bytes on each position.

@@ -76,11 +76,12 @@ class Writer:
 
     def _loop_body(self, block: Tensor, result: Tensor) -> GraphProto:
         """Return a graph of all that ``result`` needs and that isn't written yet."""
-        outer, self.nodes = self.nodes, []
+        n_outer = len(self.nodes)
         self._names[block] = self._new_name()
         given = _declared(self._names[block], block.dtype, [None])
         returned = _declared(self._write(result), result.dtype, [None, None])
-        inner, self.nodes = self.nodes, outer
+        inner = self.nodes[n_outer:]
+        del self.nodes[n_outer:]
         return helper.make_graph(inner, "block", [given], [returned])
 
 
@@ -89,7 +90,8 @@ def write_model(
 ) -> ModelProto:
     """Return a whole model. Outputs are renamed if they clash with an input."""
     taken = {each.name for each in inputs}
-    writer, declared = Writer(_numbering(taken)), []
+    writer = Writer(_numbering(taken))
+    declared = []
     for output in outputs:
         own = unused_name(output.name, taken)
         writer.write_as(output.tensor, own)
