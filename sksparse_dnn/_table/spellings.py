@@ -13,6 +13,7 @@ import numpy as np
 MAX_LENGTH = 100
 FLAGS = {"true": 1, "false": 0}
 
+_FROM_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~"))}
 _SHORTEST_NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,30})(\.[0-9]+)?")
 _ANY_NUMBER = re.compile(r"[-+]?(?:[0-9]+(\.[0-9]*)?|(\.[0-9]+))")
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -73,9 +74,9 @@ def as_python_time(value: Any) -> Any:
 
 
 def tidy(text: str) -> str:
-    """Return text to parse, with single plain spaces, or "" if it is too long."""
+    """Return text to parse, with plain digits and spaces, or "" if it is too long."""
     text = " ".join(text.split())
-    return text if len(text) <= MAX_LENGTH else ""
+    return text.translate(_FROM_FULL_WIDTH) if len(text) <= MAX_LENGTH else ""
 
 
 def is_blank(value: Any) -> bool:

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from ..cells import Cells, Distinct
 from ..containers import Array, is_number_type
 from ..levels import MISSING, OTHER, Levels
-from ..spellings import FLAGS, is_blank, plain_value
+from ..spellings import FLAGS, plain_value
 from .base import (
     DOUBLE,
     FEW_VALUES,
@@ -28,7 +28,7 @@ from .base import (
     read_each,
 )
 from .category import codes_as_graph, labels_as_input, may_be_rare
-from .numerals import Notation, Written, as_float, split_amount
+from .numerals import PLAIN, Notation, Written, as_float, split_amount
 
 _MARKER = " (marker)"
 _UNIT = " (unit)"
@@ -37,10 +37,8 @@ _LETTER_CODE = re.compile(r"[A-Za-z]+-?\d[\w.]*")
 _GRAPH_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 
 
-class _Cell(NamedTuple):
-    number: float = np.nan
-    marker: str | None = None
-    unit: str | None = None
+#: A cell's number, marker and unit.
+type _Parts = tuple[float, str | None, str | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +76,7 @@ class Amount(Column):
         amounts = []
         markers = []
         for value, each in zip(values, split, strict=True):
-            if each and (not each.has_word or uses[each.unit.casefold()] > 1):
+            if each and (uses[each.unit.casefold()] > 1 or not each.has_word):
                 amounts.append(each)
             else:
                 markers.append(str(value))
@@ -86,17 +84,16 @@ class Amount(Column):
         if len(units) > FEW_VALUES or not _are_quantities(amounts, markers, n_rows):
             return None
 
-        words = [each.unit for each in amounts if each.has_word]
+        words = [each.unit for each in amounts if each.unit and each.has_word]
         column = cls(
             (cells.position,),
             (),
             *Notation.learn(amounts),
+            has_markers=None in split or (len(units) < 2 and bool(markers)),
             has_units=len(units) > 1,
             unit=min(words) if words and len(units) == 1 else "",
         )
-        _, found, _ = column._parts(cells)
-        column = replace(column, has_markers=not all(map(is_blank, found.seen())))
-        fields = column.read(cells)[1]
+        fields = column.read(cells)[1] if column.category_suffixes else []
         return replace(column, levels=tuple(Levels.learn(f, is_stream) for f in fields))
 
     def is_sound(self) -> bool:
@@ -119,19 +116,21 @@ class Amount(Column):
         known = set(self.levels[0].values) if self.has_markers and self.levels else ()
         notation = Notation(self.decimal, self.is_grouped)
 
-        def read(value: Any) -> _Cell:
+        def read(value: Any) -> _Parts:
             if not isinstance(value, str):
-                return _Cell(as_float(value))
+                return as_float(value), None, None
+            if self.decimal == "." and PLAIN.fullmatch(value):
+                return float(value), None, None
             amount = None if value in known else split_amount(value)
             if amount is None or not self._takes_unit_of(amount):
-                return _Cell(marker=value)
-            return _Cell(notation.read(amount), unit=amount.unit)
+                return np.nan, value, None
+            return notation.read(amount), None, amount.unit
 
-        parts = read_each(distinct, read, _Cell())
+        parts = read_each(distinct, read, (np.nan, None, None))
         return (
-            distinct.spread([each.number for each in parts], np.nan),
-            _regrouped([each.marker for each in parts], cells),
-            _regrouped([each.unit for each in parts], cells),
+            distinct.spread([number for number, _, _ in parts], np.nan),
+            _regrouped([marker for _, marker, _ in parts], cells),
+            _regrouped([unit for _, _, unit in parts], cells),
         )
 
     def _takes_unit_of(self, amount: Written) -> bool:

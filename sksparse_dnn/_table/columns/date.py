@@ -34,7 +34,7 @@ from .calendar import (
     wall_clock,
     wall_clock_as_graph,
 )
-from .moments import GMT, ORDERS, Moment, as_moment, learn_order
+from .moments import GMT, ORDERS, Moment, as_moment, is_moment, learn_order
 
 _NUMBER_FIELDS = ("trend", "time of day", "day of month", "year sine", "year cosine")
 _CATEGORY_FIELDS = ("weekday", "day")
@@ -91,12 +91,12 @@ class Date(Column):
     @classmethod
     def _guess(cls, cells: Cells) -> Self | None:
         values = cells.written
-        if not mostly(_is_moment, values):
+        if not mostly(is_moment, values):
             return None
         order = learn_order(values)
         moments = [as_moment(value, order) for value in values]
         unread = [v for v, m in zip(values, moments, strict=True) if m is None]
-        reordered = [value for value in unread if _is_moment(value)]
+        reordered = [value for value in unread if is_moment(value)]
         if not are_few(len(unread) - len(reordered), len(values)):
             return None
         # Among few values, one such as "2012-13" shows that they are all labels.
@@ -236,7 +236,7 @@ class Date(Column):
         distinct = cells.distinct
         is_lost = np.isnan(encoded.numbers[0]) & cells.is_written
         lost = np.unique(distinct.positions[is_lost]).tolist()
-        if any(_is_moment(distinct.values[position]) for position in lost):
+        if any(is_moment(distinct.values[position]) for position in lost):
             return _OTHER_LAYOUT
         return UNSEEN if is_nearly_all(is_lost) else None
 
@@ -283,10 +283,6 @@ class Date(Column):
         return [numbers[name] for name in self._kept(_NUMBER_FIELDS)], codes
 
 
-def _is_moment(value: Any) -> bool:
-    return any(as_moment(value, order) is not None for order in ORDERS)
-
-
 def _holds(moment: Moment) -> str:
     if isinstance(moment, datetime):
         return "date"
@@ -327,7 +323,7 @@ def _describe_moments(moments: list[Moment]) -> tuple[str, Zone]:
 
 
 def _unreadable(value: Any, order: str | None) -> ValueError:
-    if not _is_moment(value):
+    if not is_moment(value):
         problem = "which is no date or time, among dates or times"
     elif order is None:
         problem = "in which the order of day and month is ambiguous"

@@ -89,6 +89,13 @@ def as_moment(value: Any, order: str | None) -> Moment | None:
     return None if day is None else datetime.combine(day, parts[1])
 
 
+def is_moment(value: Any) -> bool:
+    """Say whether a value is a moment in some order of day, month and year."""
+    if isinstance(value, str) and not re.search(r"\d", value):
+        return False
+    return any(as_moment(value, order) is not None for order in ORDERS)
+
+
 def learn_order(values: list[Any]) -> str | None:
     """Return the order of day, month and year that reads most values, if one does."""
     parts = (_split(value) for value in values if isinstance(value, str))
@@ -115,7 +122,9 @@ def _split(text: str) -> Moment | tuple[str, time] | None:
         if match:
             return " ".join(match.groups()), time()
         match = _YEAR_FIRST.fullmatch(text)
-        text = "T".join(filter(None, match.groups())) if match else ""
+        if match is None:
+            return None
+        text = "T".join(filter(None, match.groups()))
     with suppress(ValueError):
         return datetime.fromisoformat(text)
     duration = parse_duration(text)

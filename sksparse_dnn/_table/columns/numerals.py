@@ -20,7 +20,7 @@ _AMOUNT = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,'’ ]*\d)?(?:\.(?!-))?)(?P<exponent>[eE][-+]?\d+)?"
     rf"(?:[.,]-|(?P<last>-))? ?(?P<after>{_UNIT})?(?(open)\))"
 )
-_PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
+PLAIN = re.compile(r"-?\d{1,30}(?:\.\d{1,30})?")
 #: For each decimal mark, the digits that it allows. India groups them in twos.
 _DIGITS = {
     mark: re.compile(
@@ -70,7 +70,7 @@ class Written(NamedTuple):
 
 def split_amount(text: str) -> Written | None:
     """Return the parts of text such as "1.5", "($1,200)" or "8 GB", if it has them."""
-    if _PLAIN.fullmatch(text):
+    if PLAIN.fullmatch(text):
         return Written(text, text.lstrip("-"), text[0] == "-")
     text = tidy(text)
     if text.lower() in FLAGS:
@@ -95,12 +95,11 @@ class Notation(NamedTuple):
     def learn(cls, amounts: list[Written]) -> Notation:
         """Return the one notation that reads some numbers, or raise."""
         marked = [each for each in amounts if not each.digits.isdigit()]
-        needed = {
-            decimal: each.text
-            for decimal, other in (".,", ",.")
-            for each in marked
-            if not each.allows(other)
-        }
+        needed = {}
+        for decimal, other in (".,", ",."):
+            example = next((each for each in marked if not each.allows(other)), None)
+            if example:
+                needed[decimal] = example.text
         if len(needed) > 1:
             raise _unreadable(
                 f"holds both {needed['.']!r} and {needed[',']!r}, so a comma is the "
