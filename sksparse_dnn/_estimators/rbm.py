@@ -8,15 +8,14 @@ import numpy as np
 from sklearn.utils import check_array, check_scalar
 
 from .._core.arrays import Array
-from .._data.dataset import Dataset
-from .._data.encoders.number_rules import NumberOptions
-from .._fitting import defaults
 from .._fitting.monitor import Monitor
-from .._fitting.rbm import train_rbm
-from .._fitting.recipe import RBMRecipe
 from .._fitting.sharing import shared
-from .._model.rbm import RBM
+from .._rbm.fitting import train_rbm
+from .._rbm.model import RBM
+from .._rbm.recipe import GAUSSIAN_GAIN
 from .._sklearn import with_callbacks
+from .._table.dataset import Dataset
+from .._table.number_rules import NumberOptions
 from .base import AUTO, COUNT, NON_NEGATIVE, RBM_CONSTRAINTS, SparseEstimator, draw_seed
 
 
@@ -285,7 +284,7 @@ class SparseRBMTransformer(SparseEstimator):
             The sampled rows, in the same form as those of :meth:`sample`.
         """
         return self._fitted_model().gibbs(
-            v, type(self).__name__, draw_seed(random_state)
+            v, type(self).__name__, self.rho, draw_seed(random_state)
         )
 
     def sample(
@@ -320,7 +319,7 @@ class SparseRBMTransformer(SparseEstimator):
         model = self._fitted_model()
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
         if n_steps is None:
-            n_steps = 20 if len(model.state.chains) else 200
+            n_steps = model.n_default_steps
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
         seed = draw_seed(self.random_state if random_state is None else random_state)
         return model.sample(int(n_samples), int(n_steps), self.rho, seed)
@@ -445,23 +444,13 @@ class SparseRBMTransformer(SparseEstimator):
                 earlier, params, {"n_components": earlier.n_hidden}, None
             )
         is_on = self.preprocessing is not None
-        # A flagged value is never seen, so training would let it drift anywhere.
-        with_flags = earlier is not None and earlier.has_uniform_units
-        numbers = NumberOptions(
-            is_on,
-            self.visible_units,
-            gain=defaults.GAUSSIAN_GAIN,
-            with_flags=with_flags,
-        )
+        numbers = NumberOptions(is_on, self.visible_units, gain=GAUSSIAN_GAIN)
         arguments = X, self._options(numbers, earlier, is_stream), known
         data = shared(
             lambda: joblib.hash((arguments, fit_params), coerce_mmap=True),
             lambda: Dataset(*arguments, **fit_params),
         )
-        recipe = RBMRecipe.of(
-            params, data, earlier.provenance if earlier else None, self._fixed(params)
-        )
-        return train_rbm(recipe, earlier, data, monitor)
+        return train_rbm(params, self._fixed(params), earlier, data, monitor)
 
     def _current_model(self) -> RBM | None:
         """Return the model, with any weights or biases that the user has assigned."""

@@ -1,7 +1,7 @@
-"""Training an RBM of its own, on all the inputs of an encoding."""
+"""Training an RBM of its own, on all the fields of a table."""
 
-from collections.abc import Sequence
-from functools import partial
+from copy import replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -14,50 +14,39 @@ from .._core.equations.visible_units import Units
 from .._core.rows import Source
 from .._core.training.loop import MachineTrainer
 from .._core.training.state import State
-from .._data.dataset import Dataset
-from .._data.encoding import Encoding
-from .._model.rbm import RBM
-from .._model.visible import n_scaled, read_visible, units_of
+from .._fitting import initial
+from .._fitting.failures import check_divergence, refuse_oversized
+from .._fitting.monitor import Monitor, Phase, Training, run_in_rounds
+from .._fitting.shape import Params
+from .._table.dataset import Dataset
 from .._threads import training_pool
-from . import initial
-from .failures import check_divergence, refuse_oversized
-from .monitor import Monitor, run_stage
+from .marginals import learn_marginals
+from .model import RBM
 from .recipe import RBMRecipe
+from .visible import VisibleLayer
 
 
-def _read(data: Dataset, some: Any) -> tuple[Array, Array, Array]:
-    values, gaps, *_ = read_visible(
-        data.encoding, data.table, data.rows[some], np.float32
-    )
-    weights = np.empty(0, np.float32) if data.weights is None else data.weights[some]
-    return values, weights, gaps if gaps.any() else np.empty((len(gaps), 0), bool)
-
-
-def _source(data: Dataset) -> Source:
+def _source(data: Dataset, visible: VisibleLayer) -> Source:
     """Return a source of the visible units' values, the rows' weights and the gaps."""
-    inputs, numbers = data.encoding.inputs, data.encoding.numbers
-    has_codes = numbers.scaling and not np.isnan(numbers.scaling.missing_code).all()
-    if inputs.width > inputs.n_dense or has_codes or numbers.summary.n_missing.any():
-        return Source(partial(_read, data), data.n_rows, inputs.width).cached()
-    weights = np.empty(0, np.float32) if data.weights is None else data.weights
-    return data.source.map(
-        lambda block, rows: (
-            block.numbers,
-            weights[rows] if len(weights) else weights,
-            np.empty((len(block.numbers), 0), bool),
-        )
-    )
+
+    def read(some: Any) -> tuple[Array, Array, Array]:
+        values, gaps = visible.read_values(data.fields, data.rows[some], np.float32)
+        weights = np.empty(0, "f4") if data.weights is None else data.weights[some]
+        return values, weights, gaps if gaps.any() else np.empty((len(gaps), 0), bool)
+
+    return Source(read, data.n_rows, visible.width).cached()
 
 
-def _units(encoding: Encoding, source: Source, earlier: Units | None) -> Units:
+def _units(visible: VisibleLayer, source: Source, earlier: RBM | None) -> Units:
     """Return visible units whose ranges cover the rows and the ``earlier`` ranges."""
-    n = n_scaled(encoding)
+    n = len(visible.scaled_fields)
     # Each column holds a number's lowest, highest, and any value between those.
     seen = np.full((3, n), np.nan)
     if earlier is not None:
-        middle = earlier.low / 2 + earlier.high / 2
-        middle[earlier.is_two_point] = np.nan
-        seen[:, : len(middle)] = earlier.low, earlier.high, middle
+        low, high, is_two_point, *_ = earlier.units
+        middle = np.where(is_two_point, np.nan, low / 2 + high / 2)
+        positions = visible.fields.searchsorted(earlier.visible.scaled_fields)
+        seen[:, positions] = low, high, middle
     for (values, _, gaps), at in source.blocks(np.arange(source.n_rows)) if n else ():
         values = values[at, :n]
         if gaps.size:
@@ -67,7 +56,7 @@ def _units(encoding: Encoding, source: Source, earlier: Units | None) -> Units:
         inner = np.where((low < values) & (values < high), values, np.nan)
         seen = np.array([low, high, np.fmax.reduce(inner)])
     low, high = np.where(np.isnan(seen[:2]), 0, seen[:2])
-    return units_of(encoding, low, high, np.isnan(seen[2]))
+    return visible.units(low, high, np.isnan(seen[2]))
 
 
 def _first_state(
@@ -76,7 +65,8 @@ def _first_state(
     """Return a random machine whose visible units have about the rows' means."""
     probe = np.arange(0, data.n_rows, data.n_rows // 256 + 1)
     total = sum(values[at].sum(axis=0) for (values, *_), at in source.blocks(probe))
-    means, n = np.asarray(total) / len(probe), len(units.low)
+    means = np.asarray(total) / len(probe)
+    n = len(units.low)
     rng = np.random.default_rng([data.seed, initial.WEIGHTS])
     flat = initial.random_machine(
         means, recipe.n_hidden, False, LOGISTIC, recipe.stage, False, rng
@@ -89,68 +79,91 @@ def _first_state(
     return State.of(flat, recipe.n_hidden)
 
 
-def _resumed_state(model: RBM, encoding: Encoding) -> State:
-    """Return a copy of an RBM's state, with zero weights for any new inputs."""
-    state, width, n_hidden = model.state.copy(), encoding.inputs.width, model.n_hidden
-    if width == model.encoding.inputs.width:
+def _resumed_state(model: RBM, visible: VisibleLayer) -> State:
+    """Return a copy of an RBM's state, with zero weights for any new units."""
+    state = model.state.copy()
+    if visible.width == model.visible.width:
         return state
-    positions, n = model.encoding.positions_in(encoding), n_scaled(encoding)
-    size = (width + 1) * (n_hidden + 1) - 1 + n
-    wider = [aligned((size,), np.float32, np.zeros) for _ in range(3)]
-    for flat, grown in zip(state, wider, strict=False):
+    positions = model.visible.positions_in(visible)
+    n_scaled = len(visible.scaled_fields)
+    size = (visible.width + 1) * (model.n_hidden + 1) - 1 + n_scaled
+
+    def widened(flat: Array) -> Array:
+        wider = aligned((size,), np.float32, np.zeros)
         old = model.machine(np.float32).on(flat)
-        new = Machine.of(grown, n_hidden, old.is_gaussian, n_scaled=n)
+        new = Machine.of(wider, model.n_hidden, old.is_gaussian, n_scaled=n_scaled)
         new.weights[:, positions] = old.weights
         new.visible_bias[positions] = old.visible_bias
         new.hidden_bias[:] = old.hidden_bias
-        new.log_precisions[: len(old.log_precisions)] = old.log_precisions
-    return State._make([*wider, *state[3:]])
+        new.log_precisions[positions[: len(old.log_precisions)]] = old.log_precisions
+        return wider
+
+    return State._make([*map(widened, state[:3]), *state[3:]])
+
+
+class _MachinePhase(Phase):
+    """The one stage of an RBM's training, which may be stopped after any epoch."""
+
+    def __init__(self, trainer: MachineTrainer, start: RBM) -> None:
+        super().__init__("RBM", trainer)
+        self._start = start
+
+    def model(self, state: State) -> RBM:
+        """Return the model that has a state, and the losses so far."""
+        curve = [*self._start.loss_curve, *self.trainer.losses]
+        return replace(self._start, state=state, loss_curve=curve)
+
+    def snapshot(self) -> RBM:
+        return self.model(self.trainer.state.copy())
+
+    def training(self) -> Training[RBM]:
+        """Return a training that has no other phase."""
+        yield self
+        return self.model(self.trainer.state)
 
 
 def train_rbm(
-    recipe: RBMRecipe, earlier: RBM | None, data: Dataset, monitor: Monitor
+    params: Params, fixed: Params, earlier: RBM | None, data: Dataset, monitor: Monitor
 ) -> RBM:
     """Train a new RBM, or go on from an ``earlier`` one."""
-    stage, n_hidden, width = recipe.stage, recipe.n_hidden, data.encoding.inputs.width
-    n_rows = min(stage.plan.batch_size, data.n_rows)
-    refuse_oversized(
-        width * n_hidden, n_rows * (width + n_hidden), "n_components or batch_size"
-    )
-    source, rows = _source(data), np.arange(data.n_rows)
-    if is_uniform := earlier is not None and earlier.has_uniform_units:
-        # A model of format 1 keeps one kind of unit for all inputs, as in pre-training.
-        source, high = (
-            source.map(lambda block, _: block[:2]),
-            np.full(n_scaled(data.encoding), np.inf),
-        )
-        units = units_of(data.encoding, -high, high, np.zeros(len(high), bool))
-    else:
-        units = _units(data.encoding, source, earlier.units if earlier else None)
+    visible = VisibleLayer(data.layout, earlier.flagged_categories if earlier else ())
+    provenance = earlier.provenance if earlier else None
+    recipe = RBMRecipe.of(params, data, visible, provenance, fixed)
+    n_weights = visible.width * recipe.n_hidden
+    n_rows = min(recipe.stage.plan.batch_size, data.n_rows)
+    n_responses = n_rows * (visible.width + recipe.n_hidden)
+    refuse_oversized(n_weights, n_responses, "n_components or batch_size")
+    source = _source(data, visible)
+    units = _units(visible, source, earlier)
     if earlier is None:
         state = _first_state(recipe, data, source, units)
     else:
-        state = _resumed_state(earlier, data.encoding)
-        if earlier.provenance.solver != recipe.provenance.solver:
+        state = _resumed_state(earlier, visible)
+        if earlier.provenance.settings["solver"] != params["solver"]:
             state.forget_moments()
-
-    def model(state: State, losses: Sequence[float] = ()) -> RBM:
-        curve = [*(earlier.loss_curve if earlier else ()), *losses]
-        return RBM(data.encoding, recipe.provenance, state, units, curve, is_uniform)
-
-    machine, key = model(state).machine("f4"), make_key(data.seed, initial.BATCHES)
-    arguments = recipe.objective, machine, stage.plan, state, source, rows, key
-    with training_pool(None, 1, n_rows * width * n_hidden) as pool:
+    graded = visible.scaled_fields[~units.is_two_point]
+    start = RBM(
+        data.layout,
+        recipe.provenance,
+        state,
+        units,
+        earlier.loss_curve if earlier else [],
+        learn_marginals(data, graded, earlier.marginals if earlier else {}),
+        visible.flagged_categories,
+    )
+    with training_pool(None, 1, n_rows * n_weights) as pool:
         trainer = MachineTrainer(
-            *arguments,
-            units=None if is_uniform else units,
+            recipe.objective,
+            start.machine(np.float32),
+            recipe.stage.plan,
+            state,
+            source,
+            np.arange(data.n_rows),
+            make_key(data.seed, initial.BATCHES),
+            units=units,
             n_threads=pool.n_blas_threads,
         )
-        run_stage(
-            "RBM",
-            [trainer],
-            monitor,
-            pool,
-            lambda: model(trainer.state.copy(), trainer.losses),
-        )
-    check_divergence([trainer], "Training", "learning_rate_init", stage.is_suspect)
-    return model(trainer.state, trainer.losses)
+        training = _MachinePhase(trainer, start).training()
+        (model,) = run_in_rounds([training], monitor, pool, itemgetter(0))
+    check_divergence(trainer, "Training", "learning_rate_init", recipe.stage.is_suspect)
+    return model

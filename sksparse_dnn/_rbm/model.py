@@ -1,26 +1,31 @@
 """A fitted restricted Boltzmann machine."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from copy import replace
-from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from scipy.special import logsumexp
 
-from .._core.architecture import Layer
-from .._core.arrays import Array, aligned_copy, blocks, for_kernel
-from .._core.equations import annealing, gibbs
+from .._core import inference
+from .._core.architecture import Architecture
+from .._core.arrays import Array, aligned, aligned_copy, blocks, for_kernel
+from .._core.equations import gibbs
+from .._core.equations.activations import LOGISTIC
 from .._core.equations.gibbs import Machine
-from .._core.equations.imputation import fill_gaps
-from .._core.equations.rbm_scores import log_conditionals, uniform_scores
 from .._core.equations.visible_units import Units
+from .._core.equations.workspace import Network
 from .._core.rows import Block
 from .._core.training.state import State
-from .._data.columns.filling import filled, missing_cells
-from .base import Model
-from .visible import Visible, decode, log_slopes, read_visible
+from .._fitting.model import Model
+from .._table.filling import filled, missing_cells
+from . import annealing
+from .imputation import fill_gaps
+from .marginals import Marginal, levels_among
+from .scores import log_conditionals
+from .visible import VisibleLayer, VisibleRows
 
 _ARRAYS = "components_", "intercept_hidden_", "intercept_visible_", "log_precisions_"
 #: Imputing a row costs about as much as this many passes through the weights.
@@ -29,17 +34,30 @@ _IMPUTING_PASSES = 50
 _N_START_ROWS, _N_START_STEPS = 512, 100
 #: Marginalising a row's missing values takes this many chains, of this many steps.
 _N_GAP_CHAINS, _N_GAP_STEPS = 4, 100
+#: A drawn number is ranked among at least this many draws.
+_N_RANKED_ROWS = 1024
 
 
 @dataclass(frozen=True)
 class RBM(Model):
-    """An RBM with logistic hidden units, and a visible unit for each field."""
+    """An RBM with logistic hidden units. ``VisibleLayer`` orders its visible ones."""
 
+    #: Its parameters are the four ``arrays`` end to end, with the weights of shape
+    #: (hidden, visible).
     state: State
+    #: From ``VisibleLayer.units``. The ranges are finite.
     units: Units
     loss_curve: list[float]
-    #: Whether it was trained with one kind of unit for all inputs, as in format 1.
-    has_uniform_units: bool = False
+    #: The distribution of each number field that has common values.
+    marginals: Mapping[int, Marginal] = field(default_factory=dict)
+    #: The positions among ``layout.categories`` of those whose MISSING row is a
+    #: Bernoulli unit. Only migrated models have any, as with ``Numbers.flagged``.
+    flagged_categories: Sequence[int] = ()
+
+    @cached_property
+    def visible(self) -> VisibleLayer:
+        """The visible units among the layout's inputs."""
+        return VisibleLayer(self.layout, self.flagged_categories)
 
     @cached_property
     def arrays(self) -> dict[str, Array]:
@@ -67,17 +85,12 @@ class RBM(Model):
 
     @property
     def attributes(self) -> dict[str, Any]:
+        is_unit = self.layout.numbers.is_unit
         return self.arrays | {
-            "visible_units_": "bernoulli"
-            if self.encoding.numbers.is_unit
-            else "gaussian",
+            "visible_units_": "bernoulli" if is_unit else "gaussian",
             "loss_curve_": self.loss_curve,
             "n_iter_": len(self.loss_curve),
         }
-
-    @property
-    def activation(self) -> str:
-        return "logistic"
 
     @property
     def n_hidden(self) -> int:
@@ -87,49 +100,62 @@ class RBM(Model):
     def machine(self, dtype: Any) -> Machine:
         """Return the weights and the biases in some precision."""
         flat = self.state.parameters.astype(dtype, copy=False)
-        is_gaussian = not self.encoding.numbers.is_unit
+        is_gaussian = not self.layout.numbers.is_unit
         return Machine.of(
             flat, self.n_hidden, is_gaussian, n_scaled=len(self.units.low)
         )
 
-    def hidden_layers(self, network: int) -> list[Layer]:
-        machine = self.machine(np.float32)
-        return [Layer(machine.weights.T, machine.hidden_bias)]
+    def input_names(self, names: Sequence[str] | Array) -> list[str]:
+        labels = self.layout.input_names(names)
+        return [
+            labels[j] for j in self.layout.shown_order.argsort()[self.visible.inputs]
+        ]
+
+    @cached_property
+    def _derived(self) -> dict[Any, tuple[Array, Any]]:
+        return {}
+
+    def _remembered[Result](self, key: Any, derive: Callable[[], Result]) -> Result:
+        """Return ``derive()``, which runs again only if users have edited an array."""
+        known = self._derived.get(key)
+        if known is None or not np.array_equal(known[0], self.state.parameters):
+            known = self._derived[key] = self.state.parameters.copy(), derive()
+        return known[1]
+
+    def networks(self, dtype: Any = np.float32) -> list[Network]:
+        def derive() -> Network:
+            machine = self.machine(np.float32)
+            shape = Architecture.of(self.layout.inputs, (self.n_hidden, 0), LOGISTIC)
+            flat = aligned((shape.sections.total,), dtype, np.zeros)
+            shape.matrices(flat)[0][self.visible.inputs] = machine.weights.T
+            shape.biases(flat)[0][:] = machine.hidden_bias
+            return Network.of(shape, flat)
+
+        return [self._remembered(np.dtype(dtype).char, derive)]
 
     def responses(self, X: Any, owner: str, layers: slice) -> list[Array]:
-        # Users may edit the weights, so their copies last for this call alone.
-        @cache
-        def parts(dtype: Any) -> tuple[Machine, Array]:
-            machine, n_dense = self.machine(dtype), self.encoding.inputs.n_dense
-            on_numbers, on_lookups = (
-                machine.weights[:, :n_dense],
-                machine.weights[:, n_dense:],
-            )
-            return machine._replace(
-                weights=np.ascontiguousarray(on_numbers)
-            ), on_lookups.T.copy()
-
         def function(block: Block) -> list[Array]:
-            return [gibbs.block_responses(*parts(block.numbers.dtype), block)]
+            (network,) = self.networks(block.dense.dtype)
+            return inference.responses(network, block, np.arange(len(block.dense)))
 
-        work = self.n_hidden * (self.encoding.inputs.n_dense + 32)
+        work = self.n_hidden * (self.layout.inputs.n_dense + 32)
         return self.map_rows(X, owner, function, self.n_hidden, work)
 
     def _map_visible(
-        self, X: Any, owner: str, function: Callable[[Visible], Any], n_passes: int
+        self, X: Any, owner: str, function: Callable[[Any], Any], n_passes: int
     ) -> list[Array]:
-        """Apply a function to blocks of the visible units' values."""
-        width, read = self.encoding.inputs.width, partial(read_visible, self.encoding)
-        n_values, work = 2 * (width + self.n_hidden), n_passes * width * self.n_hidden
-        return self.map_rows(X, owner, function, n_values, work, read)  # type: ignore[arg-type]
+        """Apply a function to blocks of ``VisibleRows``."""
+        n_values = 2 * (self.visible.width + self.n_hidden)
+        work = n_passes * self.visible.width * self.n_hidden
+        return self.map_rows(X, owner, function, n_values, work, self.visible.read)
 
     def _fill_gaps(self, values: Array, gaps: Array) -> None:
         fill_gaps(self.machine(np.float32), self.units, values, gaps)
 
     def _restore(self, numbers: Array, codes: Array) -> Any:
-        return self.encoding.schema.restore(numbers, codes, "frame")
+        return self.layout.table.restore(numbers, codes, "frame")
 
-    def _within_bounds(self, rows: Visible) -> tuple[Array, Array]:
+    def _within_bounds(self, rows: VisibleRows) -> tuple[Array, Array]:
         """Return rows that the units can take, and what to add to their log-densities.
 
         That converts them to the units of X. Beyond its bounds, a number's density
@@ -139,7 +165,7 @@ class RBM(Model):
         numbers, is_known = values[:, : len(low)], ~rows.gaps[:, : len(low)]
         kept = numbers.clip(low, high)
         precisions = np.exp(self.machine(np.float64).log_precisions)
-        terms = np.where(is_two_point, 0, log_slopes(self.encoding, kept))
+        terms = np.where(is_two_point, 0, self.visible.log_slopes(kept))
         excess = np.fmax(rows.excess, np.abs(numbers - kept))
         terms -= 4 * np.log(np.hypot(1, np.sqrt(precisions) * excess / 2))
         numbers[...] = kept
@@ -149,10 +175,7 @@ class RBM(Model):
         """Return the pseudo-log-likelihood of the values that each row has."""
         machine, units = self.machine(np.float64), self.units
 
-        def function(rows: Visible) -> list[Array]:
-            if self.has_uniform_units:
-                terms = uniform_scores(machine, rows.values.astype(float))
-                return [terms.astype(rows.values.dtype)]
+        def function(rows: VisibleRows) -> list[Array]:
             values, terms = self._within_bounds(rows)
             is_missing = rows.gaps & ~rows.unseen
             self._fill_gaps(values, is_missing)
@@ -169,7 +192,7 @@ class RBM(Model):
         starts = self.state.chains[~np.isnan(self.state.chains[:, 0])]
         starts = starts if len(starts) else np.full((1, self.n_hidden), rho, np.float32)
         order = np.resize(rng.permutation(len(starts)), n_rows)
-        machine, width = self.machine(np.float32), self.encoding.inputs.width
+        machine, width = self.machine(np.float32), self.visible.width
         out = np.empty((n_rows, width), np.float32)
         for part in blocks(n_rows, width + self.n_hidden, 64):
             hidden = starts[order[part]]
@@ -188,12 +211,12 @@ class RBM(Model):
         """Return each row's log-likelihood. ``effort`` is AIS's chains and steps."""
         (n_chains, n_steps), rng = effort, np.random.default_rng(seed)
         machine, units = self.machine(np.float32), self.units
-        X = self.encoding.schema.check(X, owner=owner)
+        X = self.layout.table.check(X, owner=owner)
         samples = self._chains(max(_N_START_ROWS, n_chains), _N_START_STEPS, rho, rng)
         start = annealing.independent_machine(machine, units, samples)
         anneal = partial(annealing.log_weights, machine, start, units)
 
-        def function(rows: Visible) -> list[Array]:
+        def function(rows: VisibleRows) -> list[Array]:
             values, terms = self._within_bounds(rows)
             logs = -annealing.free_energy(machine, values)
             if len(some := np.flatnonzero(rows.gaps.any(axis=1))):
@@ -218,36 +241,57 @@ class RBM(Model):
         """Return the expected rows for some hidden responses."""
         machine, hidden = self.machine(hidden.dtype), for_kernel(hidden, hidden.dtype)
         means = gibbs.reconstruction(machine, self.units, hidden)
-        return self._restore(*decode(self.encoding, self.units, means))
+        return self._restore(*self.visible.decode(self.units, means))
 
     def impute(self, X: Any, owner: str) -> Any:
         """Return X with each missing value replaced by what the model expects."""
-        schema = self.encoding.schema
+        table = self.layout.table
 
-        def function(rows: Visible) -> tuple[Array, Array]:
+        def function(rows: VisibleRows) -> tuple[Array, Array]:
             values = self._within_bounds(rows)[0]
             self._fill_gaps(values, rows.gaps)
-            return decode(self.encoding, self.units, values)
+            return self.visible.decode(self.units, values)
 
-        is_missing = missing_cells(schema, schema.check(X, owner=owner))
+        is_missing = missing_cells(table, table.check(X, owner=owner))
         numbers, codes = self._map_visible(X, owner, function, _IMPUTING_PASSES)
-        return filled(X, is_missing, schema.restore(numbers, codes, "array"))
+        return filled(X, is_missing, table.restore(numbers, codes, "array"))
 
-    def gibbs(self, X: Any, owner: str, seed: int) -> Any:
+    @property
+    def n_default_steps(self) -> int:
+        """The steps after which a chain gives a sample."""
+        return 20 if len(self.state.chains) else 200
+
+    def _decode_draws(self, draws: Array, reference: Array) -> tuple[Array, Array]:
+        """Return the fields of drawn rows, with common values where their ranks are."""
+        numbers, codes = self.visible.decode(self.units, draws)
+        low, high, *_ = self.layout.numbers.summary
+        for number, marginal in self.marginals.items():
+            unit = self.visible.fields.searchsorted(number)
+            levels = levels_among(draws[:, unit], reference[:, unit])
+            numbers[:, number] = marginal.quantiles(levels, low[number], high[number])
+        return numbers, codes
+
+    def gibbs(self, X: Any, owner: str, rho: float, seed: int) -> Any:
         """Return the rows after one Gibbs step."""
         rng = np.random.default_rng(seed)
 
-        def function(rows: Visible) -> tuple[Array, Array]:
-            machine, (values, gaps, *_) = self.machine(rows.values.dtype), rows
-            self._fill_gaps(values, gaps)
-            hidden = gibbs.responses(machine, values)
-            values = gibbs.reconstruction(machine, self.units, hidden, rng)
-            return decode(self.encoding, self.units, values)
+        def draw_reference() -> Array:
+            n_rows = _N_RANKED_ROWS if self.marginals else 0
+            own = np.random.default_rng(self.provenance.seed)
+            return self._chains(n_rows, self.n_default_steps, rho, own)
+
+        def function(rows: VisibleRows) -> tuple[Array, Array]:
+            machine = self.machine(rows.values.dtype)
+            self._fill_gaps(rows.values, rows.gaps)
+            hidden = gibbs.responses(machine, rows.values)
+            draws = gibbs.reconstruction(machine, self.units, hidden, rng)
+            return self._decode_draws(draws, self._remembered(rho, draw_reference))
 
         # On threads, the blocks would share the generator in no fixed order.
         return self._restore(*self._map_visible(X, owner, function, 0))
 
     def sample(self, n_rows: int, n_steps: int, rho: float, seed: int) -> Any:
         """Return rows that the model draws."""
-        values = self._chains(n_rows, n_steps, rho, np.random.default_rng(seed))
-        return self._restore(*decode(self.encoding, self.units, values.astype(float)))
+        n_drawn = max(n_rows, _N_RANKED_ROWS) if self.marginals else n_rows
+        draws = self._chains(n_drawn, n_steps, rho, np.random.default_rng(seed))
+        return self._restore(*self._decode_draws(draws[:n_rows].astype(float), draws))

@@ -1,18 +1,25 @@
 """From a table to the values of an RBM's visible units, and back."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.arrays import Array, dense
-from .._core.equations.input_layer import as_matrix
+from .._core.equations.first_layer import as_matrix
 from .._core.equations.visible_units import Units
-from .._data.columns import MISSING, Table
-from .._data.encoding import Encoding
+from .._table.fields import Fields
+from .._table.layout import FIRST_LEVEL_ROW, MISSING_ROW, Layout
+from .._table.levels import MISSING, OTHER
+
+#: Scaling a number in float32 and back changes it by less than this share of its range.
+_ROUNDING = 1e-4
 
 
-class Visible(NamedTuple):
-    """Some rows, with a column for each input."""
+class VisibleRows(NamedTuple):
+    """Some rows, with a column for each visible unit."""
 
     values: Array
     #: Where the value is unknown.
@@ -23,86 +30,142 @@ class Visible(NamedTuple):
     excess: Array
 
 
-def n_scaled(encoding: Encoding) -> int:
-    """Return how many numbers have units other than Bernoulli ones."""
-    return 0 if encoding.numbers.is_unit else len(encoding.numbers.fields)
+@dataclass(frozen=True, eq=False)
+class VisibleLayer:
+    """Which of a layout's inputs are visible units.
 
+    They are the numbers in the order of X, each category's levels, the flags of
+    ``Numbers.flagged``, and last the MISSING rows of the flagged categories.
+    """
 
-def _starts(encoding: Encoding) -> Array:
-    return (len(encoding.numbers.fields) + encoding.categories.starts).astype(np.int64)
+    layout: Layout
+    #: Positions among ``layout.categories``.
+    flagged_categories: Sequence[int] = ()
 
+    @cached_property
+    def _numbers(self) -> Array:
+        """The number behind each of the first units."""
+        return self.layout.numbers.fields.argsort()
 
-def _is_optional(encoding: Encoding) -> Array:
-    """Say of each category whether it is a marker that takes the place of a number."""
-    schema, fields = encoding.schema, encoding.categories.fields
-    kinds = [schema.readers[column].kind for column in schema.category_origins[fields]]
-    return np.array([kind == "number as text" for kind in kinds], bool)
+    @cached_property
+    def fields(self) -> Array:
+        """The number field behind each of the first units."""
+        return self.layout.numbers.fields[self._numbers]
 
+    @cached_property
+    def scaled_fields(self) -> Array:
+        """The number fields whose units aren't Bernoulli ones."""
+        return self.fields[:0] if self.layout.numbers.is_unit else self.fields
 
-def units_of(encoding: Encoding, low: Array, high: Array, is_two_point: Array) -> Units:
-    """Return the units of an encoding, given the values of its scaled numbers."""
-    return Units(low, high, is_two_point, _starts(encoding), _is_optional(encoding))
+    @cached_property
+    def starts(self) -> Array:
+        """The first unit of each category, and last the end of them all."""
+        sizes = [len(levels.values) for levels in self.layout.levels]
+        return np.cumsum([len(self.fields), *sizes], dtype=np.int64)
 
-
-def read_visible(encoding: Encoding, table: Table, rows: Any, dtype: Any) -> Visible:
-    """Encode some rows, and find their gaps."""
-    block, numbers = encoding.encode(table, rows, np.dtype(dtype)), encoding.numbers
-    lookups = np.arange(len(encoding.inputs.lookup_groups))
-    values = as_matrix(block, np.arange(len(block.numbers)), lookups)
-    gaps, unseen = np.zeros(values.shape, bool), np.zeros(values.shape, bool)
-    excess = np.zeros((len(values), n_scaled(encoding)))
-    if (scaling := numbers.scaling) is not None:
-        raw = dense(numbers.select(table.numbers(rows)))
-        gaps[:, : raw.shape[1]] = np.isnan(raw) | (raw == scaling.missing_code)
-        if excess.size:
-            low, high, *_ = numbers.summary.take(numbers.fields)
-            excess = np.abs(raw - raw.clip(low, high)) * scaling.scale * scaling.gain
-    starts, codes = _starts(encoding), table.codes[rows]
-    for index in np.flatnonzero(~_is_optional(encoding)):
-        group = slice(*starts[index : index + 2])
-        is_present = codes[:, [encoding.categories.fields[index]]] != MISSING
-        gaps[:, group] = ~values[:, group].any(axis=1, keepdims=True)
-        unseen[:, group] = gaps[:, group] & is_present
-    return Visible(values, gaps, unseen, excess)
-
-
-def decode(encoding: Encoding, units: Units, values: Array) -> tuple[Array, Array]:
-    """Return the number fields, and the likeliest codes of the category fields."""
-    categories, starts, encoder = encoding.categories, units.starts, encoding.numbers
-    codes = np.full((len(values), len(encoding.schema.counts)), MISSING, np.int32)
-    codes[:, categories.fields] = categories.likeliest(values[:, starts[0] :])
-    for index in np.flatnonzero(units.is_optional):
-        own = values[:, starts[index] : starts[index + 1]]
-        is_absent = own.max(axis=1, initial=0) < 1 - own.sum(axis=1)
-        codes[is_absent, categories.fields[index]] = MISSING
-    numbers = encoder.decode(values[:, : starts[0]])
-    # A number at a bound must be exactly that, whatever scaling has rounded.
-    fields = encoder.fields[: len(units.low)]
-    for bound, end in zip(units[:2], encoder.summary[:2], strict=True):
-        is_bound = values[:, : len(bound)] == bound.astype(np.float32)
-        exact = end[fields]
-        is_bound &= np.isclose(
-            numbers[:, fields], exact, atol=_ROUNDING * _spans(encoding)
+    @cached_property
+    def inputs(self) -> Array:
+        """The input of the layout that each unit is."""
+        layout, numbers = self.layout, self.layout.numbers
+        edges = layout.inputs.n_dense + layout.inputs.table_starts
+        firsts = edges[:-1][layout.category_tables]
+        levels = map(np.arange, firsts + FIRST_LEVEL_ROW, edges[1:-1])
+        return np.concatenate(
+            [
+                layout.shown_order[: len(self.fields)],
+                *levels,
+                np.arange(numbers.n_dense, layout.inputs.n_dense),
+                firsts[[*self.flagged_categories]] + MISSING_ROW,
+            ]
         )
-        numbers[:, fields] = np.where(is_bound, exact, numbers[:, fields])
-    return numbers if codes.size else numbers.astype(values.dtype, copy=False), codes
 
+    @property
+    def width(self) -> int:
+        """The number of units."""
+        return len(self.inputs)
 
-#: Scaling a number in float32 and back changes it by less than this share of its range.
-_ROUNDING = 1e-4
+    def positions_in(self, grown: VisibleLayer) -> Array:
+        """Return where each unit is among those of a grown layout."""
+        levels = map(
+            np.arange, grown.starts[:-1], grown.starts[:-1] + np.diff(self.starts)
+        )
+        flags = np.arange(grown.starts[-1], grown.width)
+        return np.concatenate([grown.fields.searchsorted(self.fields), *levels, flags])
 
+    def units(self, low: Array, high: Array, is_two_point: Array) -> Units:
+        """Return the units' kinds, given the values that the scaled numbers take."""
+        return Units(low, high, is_two_point, self.starts, self._is_optional)
 
-def _spans(encoding: Encoding) -> Array:
-    summary = encoding.numbers.summary.take(
-        encoding.numbers.fields[: n_scaled(encoding)]
-    )
-    return np.nan_to_num(summary.high - summary.low).clip(0)
+    @cached_property
+    def _is_optional(self) -> Array:
+        return self.layout.table.is_optional[self.layout.categories]
 
+    def _values(self, data: Fields, rows: Any, dtype: Any) -> Array:
+        block = self.layout.encode(data, rows, np.dtype(dtype))
+        if self.layout.inputs.width == len(self.fields) == block.dense.shape[1]:
+            return block.dense
+        lookups = np.arange(self.layout.inputs.table_starts[-1])
+        values = as_matrix(block, np.arange(len(block.dense)), lookups)
+        return values.take(self.inputs, axis=1)
 
-def log_slopes(encoding: Encoding, scaled: Array) -> Array:
-    """Return the logarithm of each scaled number's derivative in the raw one."""
-    scaling = encoding.numbers.scaling
-    if scaling is None or not scaled.size:
-        return np.zeros_like(scaled)
-    flatness = 1 - (scaled / (scaling.gain * scaling.limit)) ** 2
-    return np.log(scaling.gain * scaling.scale * flatness.clip(1e-12) ** 1.5)
+    def read_values(self, data: Fields, rows: Any, dtype: Any) -> tuple[Array, Array]:
+        """Return the units' values in some rows, and where those are unknown."""
+        values = self._values(data, rows, dtype)
+        gaps = np.zeros(values.shape, bool)
+        if (scaling := self.layout.numbers.scaling) is not None:
+            raw = dense(data.numbers(rows)).take(self.fields, axis=1)
+            is_coded = raw == scaling.missing_code[self._numbers]
+            gaps[:, : len(self.fields)] = np.isnan(raw) | is_coded
+        self._mark(data.codes[rows] < 0, gaps)
+        return values, gaps
+
+    def _mark(self, is_marked: Array, out: Array) -> None:
+        """Mark all units of the marked category fields, unless those are optional."""
+        is_marked = is_marked[:, self.layout.categories] & ~self._is_optional
+        sizes = np.diff(self.starts)
+        out[:, self.starts[0] : self.starts[-1]] = is_marked.repeat(sizes, axis=1)
+
+    def read(self, data: Fields, rows: Any, dtype: Any) -> VisibleRows:
+        """Return some rows' values, and all that their scores must know besides."""
+        values, gaps = self.read_values(data, rows, dtype)
+        unseen = np.zeros_like(gaps)
+        self._mark(data.codes[rows] == OTHER, unseen)
+        numbers = self.layout.numbers
+        excess = np.zeros((len(values), len(self.scaled_fields)))
+        if numbers.scaling is not None and excess.size:
+            raw = dense(data.numbers(rows)).take(self.fields, axis=1)
+            low, high, *_ = numbers.summary.take(self.fields)
+            slopes = (numbers.scaling.scale * numbers.scaling.gain)[self._numbers]
+            excess = np.abs(raw - raw.clip(low, high)) * slopes
+        return VisibleRows(values, gaps, unseen, excess)
+
+    def decode(self, units: Units, values: Array) -> tuple[Array, Array]:
+        """Return the number fields, and the likeliest codes of the category fields."""
+        layout, fields = self.layout, self.scaled_fields
+        codes = np.full((len(values), len(layout.table.levels)), MISSING, np.int32)
+        for index in np.flatnonzero(np.diff(self.starts)):
+            shares = values[:, self.starts[index] : self.starts[index + 1]]
+            likeliest = shares.argmax(axis=1)
+            if self._is_optional[index]:
+                likeliest[shares.max(axis=1) < 1 - shares.sum(axis=1)] = MISSING
+            codes[:, layout.categories[index]] = likeliest
+        numbers = layout.numbers.decode(values[:, self._numbers.argsort()])
+        # A number at a bound must be exactly that, whatever scaling has rounded.
+        low, high, *_ = layout.numbers.summary.take(fields)
+        tolerance = _ROUNDING * np.nan_to_num(high - low).clip(0)
+        for bound, exact in ((units.low, low), (units.high, high)):
+            is_bound = values[:, : len(fields)] == bound.astype(np.float32)
+            is_bound &= np.isclose(numbers[:, fields], exact, atol=tolerance)
+            numbers[:, fields] = np.where(is_bound, exact, numbers[:, fields])
+        if not codes.size:
+            numbers = numbers.astype(values.dtype, copy=False)
+        return numbers, codes
+
+    def log_slopes(self, scaled: Array) -> Array:
+        """Return the logarithm of each scaled number's derivative in the raw one."""
+        scaling = self.layout.numbers.scaling
+        if scaling is None or not scaled.size:
+            return np.zeros_like(scaled)
+        reach = (scaling.gain * scaling.limit)[self._numbers]
+        slopes = (scaling.gain * scaling.scale)[self._numbers]
+        return np.log(slopes * (1 - (scaled / reach) ** 2).clip(1e-12) ** 1.5)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import ZERO, Array, integer
-from ..compiling import entry_point, kernel
-from ..products import add_scaled, copy, dot, fill
-from .activations import activate, sample_states
-from .gibbs import Machine
-from .noise import Key, branch
-from .visible_units import ALL, NONE, Units, respond
+from .._core.arrays import ZERO, Array, integer
+from .._core.compiling import entry_point, kernel
+from .._core.equations.activations import activate, sample_states
+from .._core.equations.gibbs import Machine
+from .._core.equations.noise import Key, branch
+from .._core.equations.visible_units import ALL, NONE, Units, respond
+from .._core.products import add_scaled, copy, dot, fill
 
 #: Each chain takes this many steps, of which the first few don't count.
 _N_CHAINS, _N_STEPS, _N_BURN_IN = 8, 14, 6

@@ -8,11 +8,11 @@ import math
 import numpy as np
 from scipy.special import expit, log_softmax, logsumexp, roots_legendre
 
-from ..arrays import Array
-from ..compiling import entry_point, kernel
-from .activations import expm1
-from .gibbs import Machine
-from .visible_units import Units
+from .._core.arrays import Array
+from .._core.compiling import entry_point, kernel
+from .._core.equations.activations import expm1
+from .._core.equations.gibbs import Machine
+from .._core.equations.visible_units import Units
 
 #: One logarithm serves a product of this many factors, which can't overflow.
 _FACTORS_PER_LOG = 32
@@ -130,19 +130,3 @@ def log_conditionals(machine: Machine, units: Units, visible: Array) -> Array:
         own = np.vecdot(states, scores[:, : len(weights)])
         out[:, group.start] = np.where(states.any(axis=1), own, otherwise)
     return out
-
-
-def uniform_scores(machine: Machine, visible: Array) -> Array:
-    """Score rows under a machine whose visible units are all of one kind.
-
-    Bernoulli units get the pseudo-log-likelihood, and Gaussian ones of variance 1 the
-    negated Hyvärinen score, ``-(|grad log p|**2 / 2 + laplacian of log p)``.
-    """
-    weights, n_visible = machine.weights, visible.shape[1]
-    inputs = visible @ weights.T + machine.hidden_bias
-    if not machine.is_gaussian:
-        return _bernoulli_terms(machine, np.arange(n_visible), visible, inputs).sum(1)
-    hidden = expit(inputs)
-    slope = hidden @ weights + machine.visible_bias - visible
-    laplacian = (hidden * (1 - hidden)) @ np.vecdot(weights, weights) - n_visible
-    return -np.vecdot(slope, slope) / 2 - laplacian

@@ -9,9 +9,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.special import logit, logsumexp, ndtr
 
-from ..arrays import Array
-from .gibbs import Machine, reconstruction, responses
-from .visible_units import Units
+from .._core.arrays import Array
+from .._core.equations.gibbs import Machine, reconstruction, responses
+from .._core.equations.visible_units import Units
 
 #: The start of annealing gives every state about this probability or more.
 _LEAST_SHARE = 0.002
