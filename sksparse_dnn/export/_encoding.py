@@ -24,6 +24,7 @@ class Lookups(NamedTuple):
     """A block's lookups in some tables of one width."""
 
     tables: Array
+    width: int
     #: Of shape (rows, tables). They count through the rows of these tables alone.
     rows: Tensor
     #: With shares, both have a first axis more, over which the lookups add up.
@@ -69,13 +70,17 @@ def _encode_numbers(
         scores = as_tensor(knots.scores, FLOAT)
         rise = scores.take(right) - scores.take(left)
         matrices.append(scores.take(left) + rise * share.clip(0, 1))
-        rows = concatenate([left.unsqueeze(0), right.unsqueeze(0)], 0)
-        shares = share.unsqueeze(-1) * np.reshape([-1, 1], (2, 1, 1, 1))
-        shares += np.reshape([1, 0], (2, 1, 1, 1))
-        lookups.append(Lookups(np.arange(len(knots.numbers)), rows, shares))
+        rows = _stack(left, right)
+        shares = _stack(as_tensor(1, FLOAT) - share, share).unsqueeze(-1)
+        tables = np.arange(len(knots.numbers))
+        lookups.append(Lookups(tables, numbers.table_width, rows, shares))
     if len(numbers.flagged):
         matrices.append(is_missing.take(numbers.flagged, axis=1))
     return matrices, lookups
+
+
+def _stack(*tensors: Tensor) -> Tensor:
+    return concatenate([tensor.unsqueeze(0) for tensor in tensors], 0)
 
 
 def _squash(z: Tensor, limit: Array | float) -> Tensor:
@@ -113,5 +118,5 @@ def _encode_categories(layout: Layout, codes: Tensor) -> list[Lookups]:
         tables = layout.category_tables.start + fields
         sizes = layout.inputs.table_sizes[tables]
         firsts = np.cumsum(sizes) - sizes + FIRST_LEVEL_ROW
-        lookups.append(Lookups(tables, codes.take(fields, axis=1) + firsts))
+        lookups.append(Lookups(tables, width, codes.take(fields, axis=1) + firsts))
     return lookups

@@ -12,7 +12,7 @@ from .._fitting.model import Model
 from .._table.targets import Classes, Values
 from ._encoding import encode
 from ._fields import Columns, read_fields
-from ._network import last_sums
+from ._networks import last_sums
 from ._tensors import DOUBLE, INDEX, TEXT, Tensor, as_tensor, concatenate, in_blocks
 
 
@@ -59,7 +59,7 @@ def _mean_output(
 
     def run(rows: Tensor) -> Tensor:
         block = encode(model.layout, *(each and each.take(rows) for each in fields))
-        sums = [last_sums(network, block) for network in model.networks()]
+        sums = last_sums(model.networks(), block)
         scores = concatenate(sums, 1).reshape(0, len(sums), width)
         return link(scores.astype(DOUBLE)).sum(1) / len(sums)
 

@@ -150,7 +150,8 @@ def column_stack(vectors: Sequence[Tensor]) -> Tensor:
 
 def count_reached(values: Tensor, edges: Tensor) -> Tensor:
     """Count the edges, along their last axis, that are at most each value."""
-    return (values.unsqueeze(-1) >= edges).astype(INDEX).sum(-1)
+    # Runtimes add floats faster than integers.
+    return (values.unsqueeze(-1) >= edges).astype(FLOAT).sum(-1).astype(INDEX)
 
 
 def search_sorted(ordered: Array, values: Tensor) -> Tensor:
