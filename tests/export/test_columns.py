@@ -2,6 +2,7 @@
 
 import json
 from datetime import datetime, timedelta, timezone
+from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -13,7 +14,11 @@ from helpers import mixed_table, small
 from numpy.testing import assert_allclose, assert_array_equal
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNRegressor, export
-from sksparse_dnn.export._calendar import days_into_month_and_year, wall_clock
+from sksparse_dnn._table.columns.calendar import (
+    days_into_month_and_year,
+    wall_clock_as_graph,
+)
+from sksparse_dnn.export import _tensors
 from sksparse_dnn.export._graph import Output
 from sksparse_dnn.export._inputs import Input
 from sksparse_dnn.export._tensors import DOUBLE, as_tensor, placeholder
@@ -25,6 +30,8 @@ NOISE = RNG.normal(size=N_ROWS)
 SECONDS = RNG.integers(70 * 86_400, size=N_ROWS)
 DATES = pd.Series(pd.Timestamp("2024-02-01") + pd.to_timedelta(SECONDS, "s"))
 AMOUNTS = pd.Series([f"${value:,.2f}" for value in 3000 * np.exp(NOISE)], dtype=object)
+
+SIZES = pd.Series([f"{n % 90}{'MG'[n % 2]}B" for n in SECONDS], dtype=object)
 
 
 def cycle(*values, dtype=object):
@@ -53,6 +60,20 @@ COLUMNS = {
     "durations": (DATES - DATES[0], DATES[0] - DATES),
     "one date": (cycle(datetime(2020, 1, 1)), cycle("anything")),
     "amounts": (AMOUNTS, cycle("12%", "(5.00)", "n/a", 1e4, "1e3")),
+    "decimal commas": (
+        AMOUNTS.str.translate(str.maketrans(",.$", ".,€")),
+        cycle("1.234,5 €", "-0,25", "?", 12.5),
+    ),
+    "units": (SIZES, cycle("3 GB", "7mb", "2 TB", "12", "-1.5GB", "none")),
+    "units and markers": (
+        SIZES.mask(NOISE > 1, "not known"),
+        cycle("3 GB", "not known", "5 or so", "12", "new", ""),
+    ),
+    "spellings": (
+        cycle("Oslo", "Lima", "mg", "Mg", "True", "02134"),
+        cycle("oslo ", "LIMA", "MG", "Mg", True, 2134, "  "),
+    ),
+    "empty": (cycle(np.nan, dtype=float), cycle("anything", 3)),
     "amounts and markers": (
         AMOUNTS.mask(NOISE > 1, "refused").mask(NOISE < -1, ""),
         cycle("$1,200", "refused", "new", "", -3, "nan", 1e-7, 1e22, " 700 "),
@@ -97,7 +118,9 @@ def evaluate(run, function, values):
 
 def test_every_day_of_eight_centuries(run):
     days = np.arange("1599-12-01", "2400-04-01", dtype="M8[D]")
-    found = evaluate(run, days_into_month_and_year, days.astype(float))
+    found = evaluate(
+        run, partial(days_into_month_and_year, _tensors), days.astype(float)
+    )
     for unit, own in zip("MY", found, strict=True):
         assert_array_equal(own, (days - days.astype(f"M8[{unit}]")).astype(float))
 
@@ -110,7 +133,9 @@ def test_the_wall_clock_in_any_year(run, zone):
     anytime = np.random.default_rng(0).integers(-1e10, 1e11, 5000)
     seconds = np.r_[half_hours, half_hours - 1, anytime, anytime // 30]
     offsets = [datetime.fromtimestamp(s, ZoneInfo(zone)).utcoffset() for s in seconds]
-    (found,) = evaluate(run, lambda x: [wall_clock(x, zone)], seconds)
+    (found,) = evaluate(
+        run, lambda x: [wall_clock_as_graph(_tensors, x, zone)], seconds
+    )
     assert_array_equal(found - seconds, [each.total_seconds() for each in offsets])
 
 

@@ -27,12 +27,12 @@ from sksparse_dnn import (
     export,
 )
 
-FORMAT_1 = Path(__file__).parents[1] / "saved_models" / "v1"
+SAVED = sorted(Path(__file__).parents[1].glob("saved_models/v*/*.pkl"))
 X, Y = noisy_sum(300)
 
 
 def shops(n_rows=900, seed=0, n_shops=30):
-    """Return a table that needs every encoder, and a target."""
+    """Return a table that needs every kind of input, and a target."""
     rng = np.random.default_rng(seed)
     shop, item = rng.integers(n_shops, size=(2, n_rows))
     size, age, debt = rng.normal(size=(3, n_rows))
@@ -69,7 +69,13 @@ def test_a_mixed_table(check, kind):
     check(model, table, shops(seed=1, n_shops=40)[0], table[:1], *harder(table))
     if kind is not SparseRBMTransformer:
         names = " ".join(model.encoded_feature_names_)
-        for part in ("(bin 2)", "debt (missing)", "shop & item (count)", "colour=red"):
+        for part in (
+            "size (normal score)",
+            "size (table 2)",
+            "age (missing)",
+            "shop (table 8)",
+            "colour (table 4)",
+        ):
             assert part in names
 
 
@@ -111,8 +117,47 @@ def test_sparse_numbers(check):
     y = rows @ rng.normal(size=1500)
     rows.data[::50] = np.nan
     model = small(SRSDNNRegressor).fit(rows, y)
-    assert model._model.encoding.numbers.is_sparse
+    assert model._model.layout.numbers.n_dense == 0
     check(model, rows, -10 * rows)
+
+
+@pytest.mark.parametrize("kind", ESTIMATORS)
+def test_sparse_numbers_among_dense_ones_and_categories(check, kind):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(300, 900)) * (rng.random((300, 900)) < 0.02)
+    rows[:, 400:408] = X
+    rows[:, 5] = np.arange(300) % 7
+    rows[::50, [3, 401]] = np.nan
+    model = small(kind, categorical_features=[5])
+    model.fit(rows, Y > 0 if is_classifier(model) else Y)
+    assert 8 <= model._model.layout.numbers.n_dense < 20
+    check(model, rows, sparse.csr_array(-2 * rows))
+
+
+@pytest.mark.parametrize("kind", [SRSDNNRegressor, SparseSemiAutoencoderRegressor])
+def test_members_of_different_widths(check, kind):
+    table, y = shops()
+    model = kind(n_networks=3, max_iter=3, random_state=0).fit(table, y)
+    assert len({each["hidden_layer_sizes"] for each in model.member_settings_}) == 3
+    check(model, table, *harder(table))
+
+
+@pytest.mark.parametrize("kind", [SRSDNNRegressor, SparseRBMTransformer])
+def test_categories_alone(check, kind):
+    table, y = shops()
+    table = table[["shop", "colour", "item"]]
+    check(small(kind).fit(table, y), table, *harder(table))
+
+
+@pytest.mark.parametrize("columns", [["shop", "colour"], ["shop", "size", "colour"]])
+def test_wide_tables_from_a_pretrained_rbm(check, columns):
+    table, y = shops()
+    table = table[columns]
+    rbm = FrozenEstimator(small(SparseRBMTransformer).fit(table))
+    model = SRSDNNRegressor((12, 8), pretrained=rbm, n_networks=2, random_state=0)
+    model.fit(table, y)
+    assert "colour=red" in model.encoded_feature_names_
+    check(model, table, *harder(table))
 
 
 def test_a_stream_that_meets_new_categories_and_ranges(check):
@@ -122,10 +167,10 @@ def test_a_stream_that_meets_new_categories_and_ranges(check):
     check(model, later, table, *harder(later))
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_models_of_format_1(check, name):
-    model = pickle.loads((FORMAT_1 / f"{name}.pkl").read_bytes())
-    rows, _, queries = CASES[name].data()
+@pytest.mark.parametrize("path", SAVED, ids=lambda p: f"{p.parent.name}-{p.stem}")
+def test_saved_models_of_each_format(check, path):
+    model = pickle.loads(path.read_bytes())
+    rows, _, queries = CASES[path.stem].data()
     check(model, rows, *queries.values())
 
 
@@ -142,7 +187,7 @@ def test_a_pruned_model_is_small_and_holds_no_optimiser_state(check):
 
 
 @pytest.mark.parametrize("share", [0.9, 0.99])
-def test_bins_and_statistics_that_are_pruned_away(check, share):
+def test_tables_that_are_pruned_away(check, share):
     table, y = shops()
     model = small(SRSDNNRegressor, hidden_layer_sizes=(16,), weight_sparsity=share)
     check(model.fit(table, y), table, *harder(table))
