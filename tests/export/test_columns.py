@@ -58,7 +58,7 @@ COLUMNS = {
     ),
     "times": (DATES.dt.time, DATES.dt.strftime("%H:%M")),
     "durations": (DATES - DATES[0], DATES[0] - DATES),
-    "one date": (cycle(datetime(2020, 1, 1)), cycle("anything")),
+    "one date": (cycle(datetime(2020, 1, 1)), cycle("?", datetime(2021, 2, 3))),
     "amounts": (AMOUNTS, cycle("12%", "(5.00)", "n/a", 1e4, "1e3")),
     "decimal commas": (
         AMOUNTS.str.translate(str.maketrans(",.$", ".,€")),
@@ -110,6 +110,12 @@ def test_each_kind_of_column(check, name, has_gaps):
     check(model.fit(gaps if has_gaps else seen, NOISE), seen, gaps, new)
 
 
+def test_a_date_that_never_changed_is_never_read(check):
+    table = pd.DataFrame({"x": NOISE, "day": cycle(datetime(2020, 1, 1))})
+    model = small(SRSDNNRegressor, max_iter=3).fit(table, NOISE)
+    check(model, table, table.assign(day="anything"))
+
+
 def evaluate(run, function, values):
     results = function(placeholder("x", DOUBLE))
     outputs = [Output(f"y{n}", result, ()) for n, result in enumerate(results)]
@@ -156,6 +162,7 @@ def test_a_program_can_build_the_documented_inputs(run):
             "floor": cycle(1, 2, 3, dtype="category"),
             "joined": zoned(DATES, "Europe/Paris"),
             "income": AMOUNTS.mask(NOISE > 1, "refused"),
+            "disk": SIZES,
         }
     )
     model = small(SRSDNNRegressor).fit(table, NOISE)
@@ -166,18 +173,25 @@ def test_a_program_can_build_the_documented_inputs(run):
             "floor": [2, 9, None],
             "joined": pd.to_datetime(["2024-03-01T01:00+01:00", None, None]),
             "income": ["$1,200.50", "refused", None],
+            "disk": ["512MB", "8.5 gb", None],
         }
     )
     by_hand = {
         "age": np.array([np.nan, 31, 50]),
-        "city": np.array(["Lima", "", '""'], object),
+        "city": np.array(["Lima", "", ""], object),
         "floor": np.array([2, 9, np.nan]),
         "joined": np.array([1_709_251_200, np.nan, np.nan]),
         "income": np.array(["1200.5", "refused", ""], object),
+        "disk": np.array(["512.0 MB", "8.5 GB", ""], object),
     }
     np.testing.assert_equal(export.onnx_inputs(model, rows), by_hand)
-    ((found,),) = run(export.to_onnx(model), by_hand)
-    assert_allclose(found, model.predict(rows), atol=1e-5)
+    # Empty text may also be quoted, and a whole number needs no point.
+    respelled = by_hand | {
+        "city": np.array(["Lima", "", '""'], object),
+        "disk": np.array(["512 MB", "8.5 GB", ""], object),
+    }
+    for (found,) in run(export.to_onnx(model), by_hand, respelled):
+        assert_allclose(found, model.predict(rows), atol=1e-5)
 
 
 @pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas])
