@@ -181,9 +181,34 @@ def test_a_pruned_model_is_small_and_holds_no_optimiser_state(check):
         for share in (0.0, 0.98)
     )
     dense_size, pruned_size = (check(m, X).ByteSize() for m in (dense, pruned))
-    assert dense_size > 15 * pruned_size
+    # Pruning spares the knots, at 12 bytes each, and both networks' narrow tables.
+    numbers = pruned._model.layout.numbers
+    spared = len(numbers.knots.positions) * (12 + 2 * 4 * numbers.table_width)
+    assert dense_size - spared > 15 * (pruned_size - spared)
     n_weights = 2 * sum(weights.size for weights in dense.coefs_)
     assert dense_size < 1.1 * 4 * n_weights
+
+
+def test_a_pruned_model_without_tables_is_small_as_a_whole(check):
+    params = {"hidden_layer_sizes": (256, 128), "max_iter": 8, "early_stopping": False}
+    signs = np.sign(np.random.default_rng(0).normal(size=(300, 48)))
+    dense, pruned = (
+        small(SRSDNNRegressor, weight_sparsity=share, **params).fit(signs, Y)
+        for share in (0.0, 0.98)
+    )
+    assert check(dense, signs).ByteSize() > 15 * check(pruned, signs).ByteSize()
+
+
+def test_values_of_tables_that_no_weight_reads_are_not_stored(check):
+    model = small(SRSDNNRegressor, n_networks=1, weight_sparsity=0.95).fit(X, Y)
+    architecture, parameters, first_matrix = model._model.networks()[0]
+    is_read = first_matrix[architecture.inputs.n_dense :].any(axis=1)
+    assert 0 < is_read.sum() < len(is_read)
+    values = [
+        value for table in architecture.tables(parameters)[:-1] for value in table[0]
+    ]
+    stored = check(model, X).SerializeToString()
+    assert_array_equal([value.tobytes() in stored for value in values], is_read)
 
 
 @pytest.mark.parametrize("share", [0.9, 0.99])
