@@ -4,50 +4,48 @@ Every name in a file is written out here, so renaming a field elsewhere changes 
 Kernels don't check their indices, so loading checks every size that they rely on.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from .._core.architecture import Architecture, Layer
-from .._core.arrays import Array, aligned_copy
+from .._core.architecture import WIDE, Architecture
+from .._core.arrays import Array, aligned
 from .._core.equations.activations import ACTIVATIONS
-from .._core.equations.encoding import Bins, Scaling
+from .._core.equations.encoding import Scaling
+from .._core.equations.gibbs import Machine
 from .._core.training.state import State
-from .._data.columns import Schema
-from .._data.encoders.categories import CategoryEncoder
-from .._data.encoders.numbers import NumberEncoder
-from .._data.encoders.statistics import N_FOLDS, KeyEncoder, TargetStatistics
-from .._data.encoders.summaries import Summary
-from .._data.encoding import Encoding
-from .._data.outputs import Classes, Values
-from .base import Model, Provenance
-from .ensemble import Ensemble, Member
-from .migration import from_format_1
-from .packing import pack, unpack
-from .rbm import RBM
-from .visible import n_scaled, units_of
+from .._ensemble.model import Ensemble, Member
+from .._fitting.model import Model, Provenance
+from .._rbm.marginals import Marginal
+from .._rbm.model import RBM
+from .._rbm.visible import VisibleLayer
+from .._table.knots import Quantiles
+from .._table.layout import Layout
+from .._table.numbers import Numbers
+from .._table.summaries import Summary
+from .._table.table import Table
+from .._table.targets import Classes, Values
+from .format_1 import from_format_1
+from .format_2 import from_format_2
+from .packing import Saved, pack, unpack
 
 #: Raise this when the saved form changes, and migrate older ones in ``from_saved``.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
-type Saved = dict[str, Any]
+#: Returns views that cover a flat buffer, by name.
+type Parts = Callable[[Array], dict[str, Array]]
 
 _SCALING = "offset", "scale", "low", "high", "missing_code", "limit", "gain"
-_BINS = "fields", "starts", "edges", "tops", "limit", "extends"
 _SUMMARY = "low", "high", "n_missing", "n_nonzero", "n_present", "mean", "deviation"
-_PROVENANCE = (
-    "seed",
-    "solver",
-    "is_settled",
-    "weight_totals",
-    "fixed_params",
-    "settings",
-)
+_PROVENANCE = "seed", "is_settled", "weight_totals", "fixed_params", "settings"
 _CLASSES = "classes", "label_dtype", "counts"
 _VALUES = "offset", "scale", "is_flat", "levels", "has_levels"
 _MACHINE = "weights", "hidden_bias", "visible_bias", "log_precisions"
 _RANGES = "low", "high", "is_two_point"
+_MARGINAL = "points", "weights"
 _TRAINED = "parameters", "first_moment", "second_moment"
 
 
@@ -57,7 +55,7 @@ def to_saved(attributes: Saved, model: Model | None) -> Saved:
     if model is None:
         return saved
     own = _save_rbm(model) if isinstance(model, RBM) else _save_ensemble(model)
-    own["encoding"] = _save_encoding(model.encoding)
+    own["layout"] = _save_layout(model.layout)
     own["provenance"] = _named(_PROVENANCE, model.provenance)
     return saved | {"_model": pack(own)}
 
@@ -73,13 +71,18 @@ def from_saved(saved: Saved) -> tuple[Saved, Model | None]:
         )
     if "_model" not in attributes:
         return attributes, None
-    own = unpack(attributes.pop("_model"))
-    if version == 1:
-        own = from_format_1(own, attributes)
-    encoding = _load_encoding(own["encoding"])
-    provenance = Provenance(*(own["provenance"][name] for name in _PROVENANCE))
-    load = _load_rbm if own["kind"] == "rbm" else _load_ensemble
-    return attributes, load(own, encoding, provenance)
+    try:
+        own = unpack(attributes.pop("_model"))
+        if version < 2:
+            own = from_format_1(own, attributes)
+        if version < 3:
+            own = from_format_2(own)
+        layout = _load_layout(own["layout"])
+        provenance = Provenance(*(own["provenance"][name] for name in _PROVENANCE))
+        load = _load_rbm if own["kind"] == "rbm" else _load_ensemble
+        return attributes, load(own, layout, provenance)
+    except (LookupError, TypeError) as error:
+        raise ValueError(f"The saved model is damaged: {error!r}.") from error
 
 
 def _named(names: Sequence[str], values: Sequence[Any]) -> Saved:
@@ -99,98 +102,105 @@ def _array(value: Any, dtype: Any, shape: tuple[int, ...], part: str) -> Array:
     return array
 
 
-def _indices(
-    value: Any, bound: int, part: str, shape: tuple[int, ...] = (-1,)
-) -> Array:
-    array = _array(value, np.int64, shape, part)
+def _indices(value: Any, bound: int, part: str) -> Array:
+    """Return distinct positions below a bound."""
+    array = _array(value, np.int64, (-1,), part)
     _require(((array >= 0) & (array < bound)).all(), part)
+    _require(len(np.unique(array)) == len(array), part)
     return array
 
 
-def _save_encoding(encoding: Encoding) -> Saved:
-    numbers, categories = encoding.numbers, encoding.categories
+def _save_layout(layout: Layout) -> Saved:
+    numbers = layout.numbers
+    ranks = [np.empty((0, 2)), *(own.ranks for own in numbers.quantiles.values())]
     return {
-        "schema": encoding.schema.to_saved(),
-        "support": encoding.support,
+        "table": layout.table.to_saved(),
+        "support": layout.support,
+        "categories": layout.categories,
+        "category_widths": layout.category_widths,
         "numbers": {
             "fields": numbers.fields,
+            "n_dense": numbers.n_dense,
             "scaling": numbers.scaling and _named(_SCALING, numbers.scaling),
-            "bins": _named(_BINS, numbers.bins),
+            "knots": {
+                "numbers": numbers.knots.numbers,
+                "starts": numbers.knots.starts,
+                "positions": numbers.knots.positions,
+                "ranks": np.concatenate(ranks),
+                "limit": numbers.knot_limit,
+            },
+            "table_width": numbers.table_width,
             "flagged": numbers.flagged,
             "summary": _named(_SUMMARY, numbers.summary),
-            "is_sparse": numbers.is_sparse,
             "is_unit": numbers.is_unit,
-            "is_image": numbers.is_image,
+            "likeness": numbers.likeness,
+            "looks_like_pixels": numbers.looks_like_pixels,
         },
-        "categories": {
-            "fields": categories.fields,
-            "codes": categories.codes,
-            "unseen_shares": categories.unseen_shares,
-            "flagged": categories.flagged,
-        },
-        "keys": {"fields": encoding.keys.fields, "known": encoding.keys.known},
     }
 
 
-def _load_numbers(saved: Saved, n_fields: int) -> NumberEncoder:
+def _load_layout(saved: Saved) -> Layout:
+    table = Table.from_saved(saved["table"])
+    numbers = _load_numbers(saved["numbers"], len(table.number_origins))
+    categories = _indices(saved["categories"], len(table.levels), "categories")
+    widths = _array(saved["category_widths"], np.int64, categories.shape, "tables")
+    _require(widths.min(initial=numbers.table_width) >= WIDE, "tables")
+    support = _array(saved["support"], bool, (table.n_columns,), "columns")
+    return Layout(table, numbers, categories, widths, support)
+
+
+def _load_numbers(saved: Saved, n_fields: int) -> Numbers:
     fields = _indices(saved["fields"], n_fields, "numbers")
-    _require(len(np.unique(fields)) == len(fields), "numbers")
-    scaling, own = saved["scaling"], saved["bins"]
-    if scaling is not None:
+    n_dense = int(saved["n_dense"])
+    _require(0 <= n_dense <= len(fields), "numbers")
+    quantiles = _load_knots(saved["knots"], n_dense)
+    flagged = _indices(saved["flagged"], len(fields), "flags")
+    if (scaling := saved["scaling"]) is None:
+        _require(not (quantiles or len(flagged)), "scales")
+    else:
         scaling = Scaling._make(
-            [_array(scaling[n], float, fields.shape, "scales") for n in _SCALING[:5]]
-            + [float(scaling[n]) for n in _SCALING[5:]]
+            _array(scaling[name], float, fields.shape, "scales") for name in _SCALING
         )
-    binned = _indices(own["fields"], len(fields), "bins")
-    starts = _array(own["starts"], np.int64, (len(binned) + 1,), "bins")
-    _require(starts[0] == 0 and (np.diff(starts) > 0).all(), "bins")
-    _require(not len(binned) or (scaling and not saved["is_sparse"]), "bins")
-    edges, tops = (
-        _array(own[n], float, (starts[-1] + len(binned),), "bins") for n in _BINS[2:4]
+    summary = Summary._make(
+        _array(saved["summary"][name], float, (n_fields,), "ranges")
+        for name in _SUMMARY
     )
-    return NumberEncoder(
+    return Numbers(
         fields,
+        n_dense,
         scaling,
-        Bins(binned, starts, edges, tops, float(own["limit"]), bool(own["extends"])),
-        _indices(saved["flagged"], len(fields), "flags"),
-        Summary(
-            *(
-                _array(saved["summary"][n], float, (n_fields,), "ranges")
-                for n in _SUMMARY
-            )
-        ),
-        bool(saved["is_sparse"]),
+        quantiles,
+        int(saved["table_width"]),
+        flagged,
+        summary,
         bool(saved["is_unit"]),
-        bool(saved["is_image"]),
+        float(saved["likeness"]),
+        bool(saved["looks_like_pixels"]),
+        float(saved["knots"]["limit"]),
     )
 
 
-def _load_encoding(saved: Saved) -> Encoding:
-    schema, own = Schema.from_saved(saved["schema"]), saved["categories"]
-    fields = _indices(own["fields"], len(schema.counts), "categories")
-    codes = [
-        _indices(values, len(schema.counts[field]), "categories")
-        for values, field in zip(own["codes"], fields, strict=True)
-    ]
-    shares = [
-        _array(values, float, known.shape, "categories")
-        for values, known in zip(own["unseen_shares"], codes, strict=True)
-    ]
-    keys = _indices(saved["keys"]["fields"], len(schema.counts), "keys", (-1, 2))
-    return Encoding(
-        schema,
-        _load_numbers(saved["numbers"], len(schema.number_origins)),
-        CategoryEncoder(
-            fields, codes, shares, _indices(own["flagged"], len(fields), "flags")
-        ),
-        KeyEncoder(keys, _array(saved["keys"]["known"], np.int64, (-1,), "keys")),
-        _array(saved["support"], bool, (schema.n_columns,), "columns"),
-    )
+def _load_knots(saved: Saved, n_dense: int) -> dict[int, Quantiles]:
+    numbers = _indices(saved["numbers"], n_dense, "knots")
+    starts = _array(saved["starts"], np.int64, (len(numbers) + 1,), "knots")
+    _require(starts[0] == 0 and (np.diff(starts) >= 2).all(), "knots")
+    positions = _array(saved["positions"], float, (starts[-1],), "knots")
+    ranks = _array(saved["ranks"], float, (starts[-1], 2), "knots")
+    quantiles = {
+        number: Quantiles(positions[start:stop], ranks[start:stop])
+        for number, (start, stop) in zip(
+            numbers.tolist(), pairwise(starts), strict=True
+        )
+    }
+    gaps = (np.diff(own.positions).min() for own in quantiles.values())
+    _require(all(gap > 0 for gap in gaps), "knots")
+    return quantiles
 
 
-def _save_progress(state: State) -> Saved:
+def _save_state(state: State, parts: Parts) -> Saved:
     step, epoch = state.clock.tolist()
-    return {
+    return _named(_TRAINED, [*map(parts, state[:3])]) | {
+        "mask": np.packbits(state.mask) if len(state.mask) else None,
         "mean_activity": state.mean_activity,
         "chains": state.chains,
         "step": step,
@@ -199,10 +209,19 @@ def _save_progress(state: State) -> Saved:
 
 
 def _load_state(
-    saved: Saved, trained: Sequence[Array], mask: Array, n_hidden: int
+    saved: Saved, parts: Parts, size: int, n_hidden: int, n_prunable: int = 0
 ) -> State:
+    """Return a state whose buffers have some ``size``."""
+    trained = [aligned((size,), np.float32) for _ in _TRAINED]
+    for name, flat in zip(_TRAINED, trained, strict=True):
+        for part, view in parts(flat).items():
+            view[...] = _array(saved[name][part], np.float32, view.shape, "weights")
     parameters, first_moment, second_moment = trained
     _require(np.isfinite(parameters).all(), "weights")
+    mask = np.empty(0, bool)
+    if saved["mask"] is not None:
+        bits = _array(saved["mask"], np.uint8, (-(-n_prunable // 8),), "zeros")
+        mask = np.unpackbits(bits, count=n_prunable).astype(bool)
     return State(
         parameters,
         first_moment,
@@ -214,116 +233,96 @@ def _load_state(
     )
 
 
-def _save_rbm(model: Any) -> Saved:
-    saved = {
+def _machine_parts(n_hidden: int, n_precisions: int, flat: Array) -> dict[str, Array]:
+    return _named(_MACHINE, Machine.of(flat, n_hidden, True, n_scaled=n_precisions)[:4])
+
+
+def _save_rbm(model: RBM) -> Saved:
+    parts = partial(_machine_parts, model.n_hidden, len(model.units.low))
+    return _save_state(model.state, parts) | {
         "kind": "rbm",
-        "has_uniform_units": model.has_uniform_units,
         "ranges": _named(_RANGES, model.units[:3]),
         "loss_curve": model.loss_curve,
+        "marginals": [
+            _named(_MARGINAL, own) | {"field": field}
+            for field, own in model.marginals.items()
+        ],
+        "flagged_categories": np.array(model.flagged_categories, np.int64),
     }
-    for name, flat in zip(_TRAINED, model.state, strict=False):
-        machine = model.machine(np.float32).on(flat)
-        saved[name] = _named(_MACHINE, machine[:4])
-    return saved | _save_progress(model.state)
 
 
-def _load_rbm(saved: Saved, encoding: Encoding, provenance: Provenance) -> RBM:
-    n_hidden, n_visible = len(saved["mean_activity"]), encoding.inputs.width
-    _require(n_hidden and not len(encoding.inputs.bin_centres), "weights")
-    shapes = {
-        "weights": (n_hidden, n_visible),
-        "hidden_bias": (n_hidden,),
-        "visible_bias": (n_visible,),
-        "log_precisions": (n_scaled(encoding),),
-    }
+def _load_rbm(saved: Saved, layout: Layout, provenance: Provenance) -> RBM:
+    n_hidden = len(saved["mean_activity"])
+    flagged = _indices(saved["flagged_categories"], len(layout.categories), "flags")
+    visible = VisibleLayer(layout, flagged.tolist())
+    n_precisions = len(visible.scaled_fields)
+    _require(n_hidden and not layout.numbers.quantiles, "weights")
+    _require((layout.category_widths == WIDE).all(), "tables")
     ranges = (
-        _array(saved["ranges"][name], dtype, shapes["log_precisions"], "ranges")
+        _array(saved["ranges"][name], dtype, (n_precisions,), "ranges")
         for name, dtype in zip(_RANGES, (float, float, bool), strict=True)
     )
-    trained = [
-        aligned_copy(
-            np.concatenate(
-                [
-                    _array(saved[name][n], "f4", s, "weights").ravel()
-                    for n, s in shapes.items()
-                ]
-            )
-        )
-        for name in _TRAINED
-    ]
-    state = _load_state(saved, trained, np.empty(0, bool), n_hidden)
-    units = units_of(encoding, *ranges)
+    size = (n_hidden + 1) * visible.width + n_hidden + n_precisions
+    parts = partial(_machine_parts, n_hidden, n_precisions)
+    state = _load_state(saved, parts, size, n_hidden)
+    marginals = {own["field"]: _load_marginal(own) for own in saved["marginals"]}
+    _require(np.isin([*marginals], visible.scaled_fields).all(), "distributions")
     return RBM(
-        encoding,
+        layout,
         provenance,
         state,
-        units,
+        visible.units(*ranges),
         saved["loss_curve"],
-        bool(saved["has_uniform_units"]),
+        marginals,
+        visible.flagged_categories,
     )
 
 
-def _save_member(member: Member, architecture: Architecture) -> Saved:
-    state, statistics = member
-    saved = _save_progress(state)
-    for name, flat in zip(_TRAINED, state, strict=False):
-        weights, biases = zip(*architecture.unpack(flat), strict=True)
-        scales = architecture.log_scales(flat).copy()
-        saved[name] = {"weights": [*weights], "biases": [*biases], "log_scales": scales}
-    saved["mask"] = None
-    if len(state.mask):
-        flags = np.pad(state.mask, (0, architecture.sections.total - len(state.mask)))
-        saved["mask"] = [np.packbits(w) for w, _ in architecture.unpack(flags)]
-    saved["statistics"] = statistics and {
-        "sums": statistics.sums,
-        "standard": statistics.standard,
+def _load_marginal(saved: Saved) -> Marginal:
+    points = _array(saved["points"], float, (-1,), "distributions")
+    weights = _array(saved["weights"], float, (2 * len(points) + 1,), "distributions")
+    return Marginal(points, weights)
+
+
+def _network_parts(architecture: Architecture, flat: Array) -> dict[str, Array]:
+    from_x, *upper = architecture.matrices(flat)
+    sections = architecture.sections
+    return {f"from_layer_{n}": matrix for n, matrix in enumerate(upper, 1)} | {
+        "from_x": from_x,
+        "biases": flat[sections.weights : sections.biases],
+        "scales": architecture.scales(flat),
+        "narrow_tables": flat[sections.priors :],
     }
-    return saved
 
 
-def _unpacked(bits: Any, count: int) -> Array:
-    return np.unpackbits(
-        _array(bits, np.uint8, (-(-count // 8),), "zeros"), count=count
+def _save_member(member: Member) -> Saved:
+    architecture = member.architecture
+    return _save_state(member.state, partial(_network_parts, architecture)) | {
+        "hidden": [*architecture.widths[:-1]],
+        "activation": [*ACTIVATIONS][architecture.activation],
+        "concatenates": architecture.concatenates,
+        "is_scaled": architecture.is_scaled,
+        "settings": member.settings,
+        "terms": member.terms,
+    }
+
+
+def _load_member(saved: Saved, layout: Layout, n_outputs: int) -> Member:
+    hidden = [*map(int, saved["hidden"])]
+    _require(hidden and min(*hidden, n_outputs) > 0, "layers")
+    architecture = Architecture.of(
+        layout.inputs,
+        [*hidden, n_outputs],
+        ACTIVATIONS[saved["activation"]],
+        concatenate=saved["concatenates"],
+        scaled=saved["is_scaled"],
     )
-
-
-def _load_member(
-    saved: Saved, architecture: Architecture, encoding: Encoding
-) -> Member:
-    n_scales = architecture.sections.total - architecture.sections.biases
-    trained = [
-        architecture.pack(
-            [*map(Layer, saved[name]["weights"], saved[name]["biases"], strict=False)],
-            _array(saved[name]["log_scales"], np.float32, (n_scales,), "scales"),
-        )
-        for name in _TRAINED
-    ]
-    mask = np.empty(0, bool)
-    if saved["mask"] is not None:
-        shapes = zip(
-            saved["mask"], architecture.fan_ins, architecture.widths, strict=True
-        )
-        layers = [
-            Layer(_unpacked(bits, m * n).reshape(m, n), np.zeros(n))
-            for bits, m, n in shapes
-        ]
-        mask = architecture.pack(layers, dtype=bool)[
-            : architecture.sections.hidden_weights
-        ]
-    state = _load_state(saved, trained, mask, sum(architecture.widths[:-1]))
-    n_statistics, keys = (
-        architecture.inputs.n_dense - encoding.inputs.n_dense,
-        encoding.keys,
+    sections = architecture.sections
+    parts = partial(_network_parts, architecture)
+    state = _load_state(
+        saved, parts, sections.total, sum(hidden), sections.hidden_weights
     )
-    if (own := saved["statistics"]) is None:
-        _require(not n_statistics, "statistics")
-        return Member(state)
-    sums = _array(
-        own["sums"], np.float32, (N_FOLDS, len(keys.known) + 1, -1), "statistics"
-    )
-    _require(sums.shape[2] * len(keys.fields) == n_statistics, "statistics")
-    standard = _array(own["standard"], float, (2, sums.shape[2] - 1), "statistics")
-    return Member(state, TargetStatistics(sums, standard))
+    return Member(architecture, state, saved["settings"], saved["terms"])
 
 
 def _save_outputs(outputs: Classes | Values) -> Saved:
@@ -344,42 +343,29 @@ def _load_outputs(saved: Saved) -> Classes | Values:
     scale = _array(saved["scale"], float, (-1,), "outputs")
     offset = _array(saved["offset"], float, scale.shape, "outputs")
     n_levels = len(scale) * (saved["loss"] == "pinball")
-    levels = _array(saved["levels"], float, (n_levels,), "quantiles")
-    is_flat, has_levels = bool(saved["is_flat"]), bool(saved["has_levels"])
-    return Values(saved["loss"], offset, scale, is_flat, levels, has_levels)
+    return Values(
+        saved["loss"],
+        offset,
+        scale,
+        bool(saved["is_flat"]),
+        _array(saved["levels"], float, (n_levels,), "quantiles"),
+        bool(saved["has_levels"]),
+    )
 
 
 def _save_ensemble(model: Any) -> Saved:
-    architecture = model.architecture
     return {
         "kind": "ensemble",
         "outputs": _save_outputs(model.outputs),
-        "n_statistics": len(model.statistics_inputs),
-        "hidden": [*architecture.widths[:-1]],
-        "activation": model.activation,
-        "concatenates": architecture.concatenates,
-        "is_scaled": architecture.is_scaled,
-        "members": [_save_member(member, architecture) for member in model.members],
+        "members": [*map(_save_member, model.members)],
         "report": model.report,
-        "objective": model.objective,
         "n_unmeasured_rows": model.n_unmeasured_rows,
     }
 
 
-def _load_ensemble(
-    saved: Saved, encoding: Encoding, provenance: Provenance
-) -> Ensemble:
-    outputs, inputs = _load_outputs(saved["outputs"]), encoding.inputs
-    widths = [*map(int, saved["hidden"]), outputs.width]
-    _require(len(widths) > 1 and min(widths) > 0 and saved["members"], "layers")
-    _require(saved["activation"] in ACTIVATIONS, "units")
-    architecture = Architecture.of(
-        inputs._replace(n_dense=inputs.n_dense + int(saved["n_statistics"])),
-        widths,
-        ACTIVATIONS[saved["activation"]],
-        concatenate=saved["concatenates"],
-        scaled=saved["is_scaled"],
-    )
-    members = [_load_member(own, architecture, encoding) for own in saved["members"]]
-    history = saved["report"], saved["objective"], saved["n_unmeasured_rows"]
-    return Ensemble(encoding, provenance, outputs, architecture, members, *history)
+def _load_ensemble(saved: Saved, layout: Layout, provenance: Provenance) -> Ensemble:
+    outputs = _load_outputs(saved["outputs"])
+    members = [_load_member(own, layout, outputs.width) for own in saved["members"]]
+    _require(members, "networks")
+    history = saved["report"], saved["n_unmeasured_rows"]
+    return Ensemble(layout, provenance, outputs, members, *history)

@@ -1,15 +1,12 @@
 """Rewriting a model of format 1 in the terms of format 2. It predicts the same."""
 
 from itertools import accumulate, pairwise
-from typing import Any
 
 import numpy as np
 
 from .._core.arrays import Array
-from .._core.equations.input_layer import SCALE_SPEED
-from .._data.columns import Schema
-
-type Saved = dict[str, Any]
+from .format_2 import SCALE_SPEED
+from .packing import Saved
 
 _REPORTED = (
     "loss_curve_",
@@ -48,8 +45,13 @@ def from_format_1(model: Saved, attributes: Saved) -> Saved:
 def _encoding(attributes: Saved) -> Saved:
     old, labels = attributes.pop("_encoding"), attributes.pop("_column_labels")
     numeric, categorical, known = old["numeric"], old["categorical"], old["categories"]
-    names, n = attributes.get("feature_names_in_"), len(numeric)
-    schema = Schema.from_format_1(old["n_columns"], names, labels, categorical, known)
+    n = len(numeric)
+    header = {
+        "n_columns": old["n_columns"],
+        "names": attributes.get("feature_names_in_"),
+        "labels": labels if len(labels) else None,
+    }
+    readers = [*map(_reader, categorical, known, strict=True)]
     is_unit = old["is_unit"]
     scaling = {
         "offset": old["offset"],
@@ -77,7 +79,7 @@ def _encoding(attributes: Saved) -> Saved:
         "deviation",
     )
     return {
-        "schema": schema.to_saved(),
+        "schema": {"header": header, "readers": readers, "frame": None},
         "support": np.ones(old["n_columns"], bool),
         "numbers": {
             "fields": np.arange(n),
@@ -99,6 +101,19 @@ def _encoding(attributes: Saved) -> Saved:
         },
         "keys": {"fields": np.empty((0, 2), int), "known": np.empty(0, int)},
     }
+
+
+def _reader(column: int, values: Array) -> Saved:
+    levels = {
+        "values": list(values),
+        # Format 1 kept no counts.
+        "counts": np.full(len(values), 2),
+        "n_rows": 2 * len(values),
+        "is_single": True,
+        "digests": [],
+    }
+    reader = {"reader": "category", "levels": [levels], "is_text": False}
+    return reader | {"column": int(column)}
 
 
 def _progress(state: Saved, member: int, n_hidden: int) -> Saved:
@@ -157,7 +172,6 @@ def _ensemble(model: Saved, attributes: Saved) -> Saved:
     return {
         "kind": "ensemble",
         "outputs": model["outputs"] | {"levels": (), "has_levels": False},
-        "n_statistics": 0,
         "hidden": [*shape["hidden"]],
         "activation": shape["activation"],
         "concatenates": shape["concatenate"],
@@ -198,26 +212,20 @@ def _member(shape: Saved, state: Saved, member: int, groups: Array) -> Saved:
         shared = np.sqrt(shared / shared.mean())
         scale, log_scales = scale / shared[groups], np.log(shared) / SCALE_SPEED
 
-    def layers(flat: Array, factor: Array, log_scales: Array) -> Saved:
+    def layers(flat: Array, factor: Array) -> Saved:
         arrays = _cut(flat.copy(), [*shapes, *((width,) for width in widths)])
         for weights in arrays[:n_readers]:
             weights[-n_inputs:] *= factor[:, None]
-        return {
-            "weights": arrays[: len(widths)],
-            "biases": arrays[len(widths) :],
-            "log_scales": log_scales,
-        }
+        return {"weights": arrays[: len(widths)], "biases": arrays[len(widths) :]}
 
     saved: Saved = {
-        "parameters": layers(flat, scale, log_scales),
+        "parameters": layers(flat, scale) | {"log_scales": log_scales},
         "mask": None,
         "statistics": None,
     }
-    for power, name in enumerate(_MOMENTS, 1):
-        moment = np.zeros_like(flat) if state[name] is None else state[name][member]
-        # The scales' moments are lost, so they start at a size that keeps steps small.
-        fresh = np.full(len(log_scales), power - 1.0)
-        saved[name] = layers(moment, scale.clip(1e-6) ** -power, fresh)
+    squares = state["second_moment"]
+    squares = np.zeros_like(flat) if squares is None else squares[member]
+    saved["second_moment"] = layers(squares, scale.clip(1e-6) ** -2)
     if state["mask"] is not None:
         mask = np.pad(state["mask"][member], (0, len(flat) - state["mask"].shape[1]))
         saved["mask"] = [np.packbits(flags > 0) for flags in _cut(mask, [*shapes])]

@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+type Saved = dict[str, Any]
+
 _PACKED = "__packed__"
 _MIN_SIZE = 256
 
