@@ -183,7 +183,7 @@ class Dataset:
         data = table.read(table.check(X, name, owner=self.options.owner))
         rows = np.arange(data.n_rows)
         checked_summary(table, data, rows, self.options.numbers.is_on, name)
-        return table
+        return data
 
 
 class LabeledDataset(Dataset):
