@@ -10,7 +10,8 @@ from .._ensemble.fitting import Workers, fit_ensemble
 from .._ensemble.recipe import recipes_of
 from .._fitting.shape import Params
 from .._table.dataset import LabeledDataset
-from .attribution import Sample, own_importances
+from .._threads import thread_pool
+from .attribution import Sample, as_shares
 
 
 def with_few_columns(
@@ -36,7 +37,10 @@ def with_few_columns(
         recipes = [recipe.shortened() for recipe in recipes_of(own, whole)]
         half = recipes[: -(-len(recipes) // 2)]
         model = fit_ensemble(half, whole, {}, Workers(n_jobs))
-        importances = own_importances(model, Sample(model, data.fields, data.rows))
+        sample = Sample(model, data.fields, data.rows)
+        with thread_pool(n_jobs) as pool, np.errstate(all="ignore"):
+            each = pool.map(sample.importances, range(len(half)))
+        importances = as_shares(np.array(each)).mean(axis=0)
         importances[~data.layout.support] = -1
         support = np.zeros(len(importances), bool)
         support[np.argsort(-importances, kind="stable")[:size]] = True

@@ -1,51 +1,47 @@
 """What makes the hidden units of an ensemble's first network fire, and what they do."""
 
 import numpy as np
+from scipy import sparse
 
 from .._core import inference
 from .._core.architecture import Architecture, Layer
 from .._core.arrays import Array
-from .._core.effects import reader_slopes
 from .._core.equations.activations import LOGISTIC
 from .._core.equations.workspace import Network
-from .._core.walks import addend_inputs, addends, factors
-from .._data.columns import Table
-from .attribution import terms_of
-from .ensemble import Ensemble
+from .._ensemble.model import Ensemble
+from .._table.fields import Fields
+from .walks import Terms, reader_slopes
 
 
 class HiddenLayer:
     """One hidden layer of the first network, on some rows."""
 
-    def __init__(self, model: Ensemble, layer: int, table: Table, rows: Array) -> None:
-        self._model, self._layer = model, layer
-        network, block = model.network(0), model.encoding.encode(table, rows)
-        self._block = model.members[0].with_statistics(block)
-        every = np.arange(len(rows))
-        responses = inference.responses(network, self._block, every)[layer]
+    def __init__(self, model: Ensemble, layer: int, data: Fields) -> None:
+        self._outputs = model.outputs
+        self._block = model.layout.encode(data, slice(None))
+        self._terms = Terms(model.layout)
+        self._factors = self._terms.factors(self._block)
+        architecture, parameters, _ = model.members[0].network()
+        self._network = Network.of(architecture, parameters.copy())
+        self._outgoing = architecture.views(self._network.parameters)[layer + 1][0]
+        self._lower = _up_to(self._network, layer)
+        every = np.arange(data.n_rows)
+        responses = inference.responses(self._network, self._block, every)[layer]
         #: Of shape (rows, units): whether a unit's weighted sum is positive.
-        self.is_firing = responses > 0.5 * (network.architecture.activation == LOGISTIC)
-        self._predictions = self._predict(network, every)
-        self._silenced = network._replace(parameters=network.parameters.copy())
-        self._lower = _up_to(network, layer)
-        self._factors = factors(network, self._block)
-        self._addends = addends(self._lower)
-        terms = terms_of(model, with_sparse=True)
-        self._shares = terms.shares[terms.of_input[addend_inputs(network)]]
+        self.is_firing = responses > 0.5 * (architecture.activation == LOGISTIC)
+        self._predictions = self._predict(every)
 
-    def _predict(self, network: Network, rows: Array) -> Array:
-        outputs = self._model.outputs
-        found = inference.outputs(network, self._block, rows, outputs.loss.kind)
-        return outputs.decode(found.astype(float)).reshape(len(rows), -1)
+    def _predict(self, rows: Array) -> Array:
+        kind = self._outputs.loss.kind
+        found = inference.outputs(self._network, self._block, rows, kind)
+        return self._outputs.decode(found.astype(float)).reshape(len(rows), -1)
 
     def effect(self, unit: int, rows: Array) -> Array:
         """Return how much a unit raises some rows' predictions, by removing it."""
-        network = self._silenced
-        layers = network.architecture.views(network.parameters)
-        outgoing = layers[self._layer + 1][0][unit]
-        weights, outgoing[:] = outgoing.copy(), 0
-        without = self._predict(network, rows)
-        outgoing[:] = weights
+        weights = self._outgoing[unit].copy()
+        self._outgoing[unit] = 0
+        without = self._predict(rows)
+        self._outgoing[unit] = weights
         return (self._predictions[rows] - without).mean(axis=0)
 
     def drives(self, unit: int) -> Array:
@@ -53,14 +49,14 @@ class HiddenLayer:
 
         For an upper layer this is to first order, with the slopes of the firing rows.
         """
-        is_firing = self.is_firing[:, unit]
-        rows = np.flatnonzero(is_firing)
-        directions = np.zeros((len(rows), self.is_firing.shape[1]), np.float32)
+        rows = np.flatnonzero(self.is_firing[:, unit])
+        directions = np.zeros((len(rows), self.is_firing.shape[1]))
         directions[:, unit] = 1
-        slopes = reader_slopes(self._lower, self._block, rows, directions).mean(axis=0)
-        return (
-            excess(is_firing) @ self._factors * (self._addends @ slopes)
-        ) @ self._shares
+        slopes = reader_slopes(self._lower, self._block, rows, directions)
+        mean = slopes.mean(axis=0, keepdims=True)
+        change = sparse.csr_array(excess(self.is_firing[:, unit])[None]) @ self._factors
+        effects = self._terms.effects(self._lower, mean, change, np.zeros(1, int))[0]
+        return self._terms.by_column(effects)
 
 
 def excess(is_firing: Array) -> Array:
@@ -70,13 +66,11 @@ def excess(is_firing: Array) -> Array:
 
 def _up_to(network: Network, layer: int) -> Network:
     """Return a network whose outputs are the responses of one of the hidden layers."""
-    whole = network.architecture
-    layers, widths = whole.unpack(network.parameters), whole.widths[: layer + 1]
+    whole, parameters, _ = network
+    widths = *whole.widths[: layer + 1], whole.widths[layer]
     lower = Architecture.of(
-        whole.inputs,
-        (*widths, widths[-1]),
-        whole.activation,
-        concatenate=whole.concatenates,
+        whole.inputs, widths, whole.activation, concatenate=whole.concatenates
     )
     top = Layer(np.eye(widths[-1]), np.zeros(widths[-1]))
-    return inference.prepared(lower, lower.pack([*layers[: layer + 1], top]))
+    layers = [*whole.unpack(parameters)[: layer + 1], top]
+    return Network.of(lower, lower.pack(layers, parameters[whole.sections.priors :]))

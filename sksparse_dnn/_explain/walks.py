@@ -1,8 +1,9 @@
-"""Running a network on rows that differ from each other in one column at a time.
+"""What a network's outputs do when the columns of a row change one at a time.
 
-What the readers get from x is a weighted sum of *addends*: the weights of the dense
-inputs, the knots of the bins, and the lookups. To change a column is to change a few
-factors of that sum, so a step of a walk costs little more than the upper layers.
+What the readers get from x is a weighted sum of *addends*, one for each dense input
+and one for each row of a table. To change a column is to change a few *factors* of
+that sum. ``Terms.walk`` passes each such change through the upper layers. Where there
+are too many changes for that, ``Terms.effects`` uses those layers' slopes instead.
 """
 
 from typing import NamedTuple
@@ -10,130 +11,244 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from .arrays import ZERO, Array, Matrix
-from .compiling import entry_point
-from .equations.input_layer import bin_entries, lookup_entries
-from .equations.losses import link
-from .equations.propagation import Dropout, propagate
-from .equations.workspace import Forward, Network
-from .inference import forward_buffers
-from .products import add_scaled, copy
-from .rows import Block
+from .._core.arrays import ZERO, Array, Matrix, for_kernel, integer
+from .._core.compiling import entry_point, inlined
+from .._core.equations.first_layer import read_inputs
+from .._core.equations.losses import link
+from .._core.equations.propagation import Dropout, backward, forward, propagate
+from .._core.equations.workspace import Backward, Forward, Network
+from .._core.inference import forward_buffers
+from .._core.products import add_scaled, copy, dot, fill
+from .._core.rows import Block
+from .._table.layout import Layout
+
+#: The origin of a step that goes on from the step before it.
+ONWARDS = -1
 
 
-def addends(network: Network) -> Array:
-    """Return the (addends, readers) matrix of a network without input scales."""
-    dense, _, lookups = network.architecture.input_weights(network.parameters)
-    return np.ascontiguousarray(np.vstack([dense, network.knots, lookups]))
+class _Changes(NamedTuple):
+    """A CSR matrix of changes to the factors, as kernels read it."""
 
-
-def addend_inputs(network: Network) -> Array:
-    """Return the input of each addend. That of a knot is its column's first bin."""
-    inputs = network.architecture.inputs
-    starts = inputs.n_dense + inputs.bin_starts
-    knots = np.repeat(starts[:-1], np.diff(starts) + 1)
-    return np.r_[: inputs.n_dense, knots, starts[-1] : inputs.width]
-
-
-@entry_point
-def _write_factors(
-    network: Network, block: Block, starts: Array, indices: Array, values: Array
-) -> None:
-    inputs, key, end = network.architecture.inputs, np.int64(0), 0
-    for row in range(len(block.numbers)):
-        for part in range(2):
-            out, first = (indices[end:], values[end:]), part * len(network.knots)
-            if part:
-                count = lookup_entries(network, block, row, ZERO, key, out)
-            else:
-                count = bin_entries(inputs, block.positions[row], ZERO, key, out)
-            for k in range(end, end + count):
-                indices[k] += first
-            end += count
-        starts[row + 1] = end
-
-
-def factors(network: Network, block: Block) -> Matrix:
-    """Return the sparse (rows, addends) factors. Absent statistics count as 0."""
-    inputs, n_rows = network.architecture.inputs, len(block.numbers)
-    size = 2 * block.positions.size + len(block.indices)
-    starts, indices = np.zeros(n_rows + 1, np.int32), np.zeros(size, np.int32)
-    values = np.zeros(size, np.float32)
-    _write_factors(network, block, starts, indices, values)
-    shape = n_rows, len(network.knots) + len(inputs.lookup_groups)
-    tables = sparse.csr_array((values, indices, starts), shape=shape)
-    dense = sparse.csr_array(np.hstack([block.numbers, block.statistics]))
-    dense.resize(n_rows, inputs.n_dense)
-    return sparse.hstack([dense, tables], format="csr")
-
-
-class Walker(NamedTuple):
-    """A network, with all that a step can add to its readers."""
-
-    network: Network
+    starts: Array
     addends: Array
-    #: The target statistics of each entry of their table, and the first of the dense
-    #: inputs that these fill.
-    statistics: Array
-    statistics_starts: Array
+    values: Array
+
+    @classmethod
+    def of(cls, starts: Array, addends: Array, values: Array) -> _Changes:
+        return cls(*map(for_kernel, (starts, addends, values), ("i8", "i4", "f4")))
 
 
 class Steps(NamedTuple):
-    """Changes to the factors. The first step leads to the row where all walks start."""
+    """The row and the term that each step changes, and the outputs after it."""
 
-    #: Where each step's changes start, and last the number of all changes.
-    starts: Array
-    #: The addend of each change. Entries of the statistics are numbered after those.
-    indices: Array
-    values: Array
-    #: Whether a step starts a walk, rather than going on from the step before.
-    is_first: Array
+    rows: Array
+    terms: Array
+    outputs: Array
+
+
+class Terms:
+    """The groups of factors that change together.
+
+    The columns of X come first. A field that joins several is a term of its own.
+    """
+
+    def __init__(self, layout: Layout) -> None:
+        shares = layout.table.field_shares
+        is_joint = np.diff(shares.indptr) > 1
+        self._joint_shares = shares[is_joint].toarray() if is_joint.any() else None
+        self._n_columns = layout.table.n_columns
+        self._n_table_rows = len(layout.row_fields)
+        self.count = self._n_columns + int(is_joint.sum())
+        self.of_field = shares.indices[shares.indptr[:-1]].astype(np.int64)
+        self.of_field[is_joint] = np.arange(self._n_columns, self.count)
+        self.of_addend = self.of_field[np.r_[layout.dense_fields, layout.row_fields]]
+
+    def factors(self, block: Block) -> Matrix:
+        """Return the sparse (rows, addends) factors of some rows."""
+        arrays = block.values, block.indices, block.starts
+        lookups = sparse.csr_array(arrays, (len(block.dense), self._n_table_rows))
+        return sparse.hstack([sparse.csr_array(block.dense), lookups], format="csr")
+
+    def by_column(self, credits: Array) -> Array:
+        """Hand credits, whose last axis is the terms, to the columns of X."""
+        own, joint = np.split(credits, [self._n_columns], axis=-1)
+        return own if self._joint_shares is None else own + joint @ self._joint_shares
+
+    def walk(
+        self,
+        networks: list[Network],
+        kind: int,
+        block: Block,
+        origins: Array,
+        changes: Matrix,
+        ranks: Array | None = None,
+    ) -> Steps:
+        """Apply each row of ``changes``, term by term, to the row of its origin.
+
+        The terms follow each other in the order of their ``ranks``. Without ranks,
+        each starts from the origin. Outputs are the networks' mean, after the link of
+        a loss's ``kind``.
+        """
+        rows = np.repeat(np.arange(len(origins)), np.diff(changes.indptr))
+        terms = self.of_addend[changes.indices]
+        keys = rows * self.count + (terms if ranks is None else ranks[terms])
+        order = keys.argsort(kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=-1, append=-1))
+        steps = _Changes.of(starts, changes.indices[order], changes.data[order])
+        firsts = order[starts[:-1]]
+        own_origins = origins[rows[firsts]].astype(np.int64)
+        if ranks is not None:
+            own_origins[np.diff(rows[firsts], prepend=-1) == 0] = ONWARDS
+        out = np.zeros((len(firsts), networks[0].architecture.widths[-1]))
+        for network in networks:
+            sizes = len(out), 1, 1
+            buffers = [forward_buffers(network.architecture, n, "f4") for n in sizes]
+            _add_step_outputs(network, block, own_origins, steps, kind, *buffers, out)
+        return Steps(rows[firsts], terms[firsts], out / len(networks))
+
+    def effects(
+        self, network: Network, slopes: Array, changes: Matrix, rows: Array
+    ) -> Array:
+        """Return the (2, terms) mean effects of some rows of changes, and mean sizes.
+
+        They are exact up to the readers, and from there on follow each row's slopes.
+        """
+        entries = _Changes.of(changes.indptr, changes.indices, changes.data)
+        slopes = for_kernel(slopes, "f4")
+        both = slopes, slopes @ network.first_matrix.T
+        out = np.zeros((3, self.count))
+        _add_effects(network, *both, entries, rows, self.of_addend, out)
+        return out[:2] / len(rows)
+
+
+def reader_slopes(
+    network: Network, block: Block, rows: Array, directions: Array
+) -> Array:
+    """Return the gradient of ``scores @ direction`` in the readers' z, for each row."""
+    architecture = network.architecture
+    work = forward_buffers(architecture, len(rows), np.float32)
+    back = Backward.of(architecture, len(work.inputs), np.float32)
+    out = np.empty((len(rows), architecture.n_readers), np.float32)
+    _back_propagate(network, block, rows, for_kernel(directions, "f4"), work, back, out)
+    return out
+
+
+@entry_point
+def _back_propagate(
+    network: Network,
+    block: Block,
+    rows: Array,
+    directions: Array,
+    work: Forward,
+    back: Backward,
+    out: Array,
+) -> None:
+    units, size = network.architecture.unit_starts, len(work.inputs)
+    for start in range(0, len(rows), size):
+        some = rows[start : start + size]
+        forward(network, block, some, Dropout(0.0, 0.0), integer(0), work)
+        for i in range(len(some)):
+            copy(directions[start + i], back.deltas[i, units[-2] : units[-1]])
+        backward(network, len(some), 0.0, Dropout(0.0, 0.0), integer(0), work, back)
+        for i in range(len(some)):
+            copy(back.deltas[i], out[start + i])
+
+
+@inlined
+def _addend(network: Network, addend: int) -> tuple[int, Array]:
+    """Return an addend's first input, and its values if it is in a narrow table."""
+    inputs = network.architecture.inputs
+    tables = network.parameters[network.architecture.sections.priors :]
+    if addend < inputs.n_dense:
+        return integer(addend), tables[:0]
+    place = inputs.places[addend - inputs.n_dense]
+    return integer(place[0]), tables[integer(place[2]) :][: integer(place[1])]
+
+
+@inlined
+def _weights(network: Network, j: int) -> Array:
+    """Return the readers' weights from one input."""
+    n_readers = network.architecture.n_readers
+    return network.parameters[j * n_readers : (j + 1) * n_readers]
+
+
+@inlined
+def _take_step(network: Network, steps: _Changes, step: int, state: Forward) -> None:
+    """Update the readers' z. The ``inputs`` gather a narrow table's changes first."""
+    z = state.responses[0, : network.architecture.n_readers]
+    gathered = state.inputs[0]
+    for k in range(steps.starts[step], steps.starts[step + 1]):
+        j, values = _addend(network, steps.addends[k])
+        if len(values):
+            add_scaled(steps.values[k], values, gathered[j : j + len(values)])
+        else:
+            add_scaled(steps.values[k], _weights(network, j), z)
+    for k in range(steps.starts[step], steps.starts[step + 1]):
+        first, values = _addend(network, steps.addends[k])
+        for j in range(first, first + len(values)):
+            if gathered[j]:
+                add_scaled(gathered[j], _weights(network, j), z)
+                gathered[j] = ZERO
 
 
 @entry_point
 def _add_step_outputs(
-    walker: Walker,
-    steps: Steps,
+    network: Network,
+    block: Block,
+    origins: Array,
+    steps: _Changes,
     kind: int,
-    share: float,
     work: Forward,
-    states: Array,
+    origin: Forward,
+    state: Forward,
     out: Array,
 ) -> None:
-    network, addends, statistics, statistics_starts = walker
-    architecture, size = network.architecture, len(work.dense)
-    origin, z, readers = states[0], states[1], states[1, : architecture.n_readers]
-    copy(network.parameters[architecture.sections.weights :], z)
+    units, size = network.architecture.unit_starts, len(work.inputs)
+    z = state.responses[0, : units[-1]]
+    fill(state.inputs[0], ZERO)
+    row_read = ONWARDS
     for start in range(0, len(out), size):
         n_steps = min(size, len(out) - start)
         for step in range(start, start + n_steps):
-            if steps.is_first[step]:
-                copy(origin, z)
-            for k in range(steps.starts[step], steps.starts[step + 1]):
-                index, value = steps.indices[k], steps.values[k]
-                if index < len(addends):
-                    add_scaled(value, addends[index], readers)
-                    continue
-                entry = index - len(addends)
-                for j in range(statistics.shape[1]):
-                    weights = addends[statistics_starts[entry] + j]
-                    add_scaled(value * statistics[entry, j], weights, readers)
-            if step == 0:
-                copy(z, origin)
+            if origins[step] != ONWARDS:
+                if origins[step] != row_read:
+                    row = origins[step : step + 1]
+                    read_inputs(network, block, row, ZERO, integer(0), origin)
+                    row_read = row[0]
+                copy(origin.responses[0], z)
+            _take_step(network, steps, step, state)
             copy(z, work.responses[step - start, : len(z)])
-        propagate(network, n_steps, Dropout(0.0, 0.0), np.int64(0), work)
+        propagate(network, n_steps, Dropout(0.0, 0.0), integer(0), work)
         for i in range(n_steps):
-            scores = work.responses[i, architecture.unit_starts[-2] : len(z)]
+            scores = work.responses[i, units[-2] : units[-1]]
             link(kind, scores)
-            add_scaled(share, scores, out[start + i])
+            add_scaled(1.0, scores, out[start + i])
 
 
-def mean_step_outputs(walkers: list[Walker], steps: Steps, kind: int) -> Array:
-    """Return the networks' mean output after each step, under a loss's link."""
-    architecture, n_steps = walkers[0].network.architecture, len(steps.is_first)
-    work = forward_buffers(architecture, n_steps, np.float32)
-    states = np.empty((2, architecture.unit_starts[-1]), np.float32)
-    out = np.zeros((n_steps, architecture.widths[-1]))
-    for walker in walkers:
-        _add_step_outputs(walker, steps, kind, 1 / len(walkers), work, states, out)
-    return out
+@entry_point
+def _add_effects(
+    network: Network,
+    slopes: Array,
+    input_slopes: Array,
+    changes: _Changes,
+    rows: Array,
+    terms: Array,
+    out: Array,
+) -> None:
+    sums, sizes, of_row = out[0], out[1], out[2]
+    for i in range(len(rows)):
+        first, last = changes.starts[rows[i]], changes.starts[rows[i] + 1]
+        for k in range(first, last):
+            j, values = _addend(network, changes.addends[k])
+            if len(values):
+                slope = dot(values, input_slopes[i, j:])
+            elif j < input_slopes.shape[1]:
+                slope = input_slopes[i, j]
+            else:
+                slope = dot(_weights(network, j), slopes[i])
+            of_row[terms[changes.addends[k]]] += changes.values[k] * slope
+        for k in range(first, last):
+            term = terms[changes.addends[k]]
+            sums[term] += of_row[term]
+            sizes[term] += abs(of_row[term])
+            of_row[term] = 0

@@ -131,10 +131,10 @@ class CollectiveWeightsDisplay(Display):
         elif not hasattr(ours, "classes_"):
             score_name = "log of the prediction" if loss == "poisson" else "prediction"
         names = column_names(estimator, feature_names)
-        schema = ours._model.encoding.schema
-        for field, column in enumerate(schema.category_origins):
-            if field not in schema.category_suffixes and schema.levels[field]:
-                names[column] += f"={schema.levels[field][0]}"
+        table = ours._model.layout.table
+        for field in np.flatnonzero(table.is_column_level):
+            if levels := table.levels[field].values:
+                names[table.category_origins[field]] += f"={levels[0]}"
         display = cls(
             weights,
             feature_names=names,

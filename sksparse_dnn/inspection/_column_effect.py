@@ -7,13 +7,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from .._core.arrays import Array, dense
-from .._data.columns import MISSING, Schema, Table
-from .._estimators.wrappers import unwrap
-from .._model.dependence import partial_dependence
+from .._core.arrays import Array
+from .._explain.dependence import partial_dependence
+from .._table.fields import Fields
+from .._table.levels import MISSING, Levels
+from .._table.table import Table
 from ._drawing import AS_TYPED, BLUE, Display
-from ._fitted import chosen_output, column_names, fitted_network, output_label
-from ._values import fields_of, level_name, own_values
+from ._fitted import (
+    checked_rows,
+    chosen_output,
+    column_names,
+    fitted_network,
+    output_label,
+)
+from ._values import field_values, level_name, own_values, some_rows
 
 
 class ColumnEffectDisplay(Display):
@@ -115,24 +122,23 @@ class ColumnEffectDisplay(Display):
         """
         check_scalar(grid_resolution, "grid_resolution", Integral, min_val=2)
         check_scalar(max_samples, "max_samples", Integral, min_val=1)
-        ours, names = fitted_network(estimator), column_names(estimator, None).tolist()
+        ours = fitted_network(estimator)
+        names = column_names(estimator, None).tolist()
         if feature not in (names if isinstance(feature, str) else range(len(names))):
             raise ValueError(
                 f"feature must be a position below {len(names)} or a column's name, "
                 f"such as {names[0]!r}, but got {feature!r}."
             )
         column = names.index(feature) if isinstance(feature, str) else int(feature)
-        model, name = ours._fitted_model(), names[column]
-        schema = model.encoding.schema
-        if schema.kinds[column] == "ignored":
+        name = names[column]
+        table = ours._model.layout.table
+        if ours.feature_kinds_[column] == "ignored":
             raise ValueError(f"The model ignores column {name!r}, so it has no effect.")
-        table = schema.read(
-            schema.check(unwrap(estimator, X)[1], owner=type(ours).__name__)
-        )
-        make_grid = _number_grid if column in schema.number_origins else _category_grid
-        grid, values, levels = make_grid(schema, table, column, grid_resolution)
-        rows = check_random_state(random_state).permutation(table.n_rows)[:max_samples]
-        means = partial_dependence(model, _some(table, rows), column, grid)
+        data = table.read(checked_rows(estimator, X))
+        make_grid = _number_grid if column in table.number_origins else _category_grid
+        grid, values, levels = make_grid(table, data, column, grid_resolution)
+        rows = check_random_state(random_state).permutation(data.n_rows)[:max_samples]
+        means = partial_dependence(ours._model, some_rows(data, rows), column, grid)
         output = chosen_output(ours, target, np.ptp(means, axis=0))
         if len(values) and isinstance(values[0], time | timedelta):
             values = np.array([_hours(value) for value in values])
@@ -193,41 +199,40 @@ class ColumnEffectDisplay(Display):
         ax.grid(axis="y", linewidth=0.4)
 
 
-def _some(table: Table, rows: Array) -> Table:
-    return Table(table.numbers(rows), table.codes[rows])
-
-
 def _number_grid(
-    schema: Schema, table: Table, column: int, size: int
-) -> tuple[Table, Array, list[str]]:
+    table: Table, data: Fields, position: int, size: int
+) -> tuple[Fields, Array, list[str]]:
     """Return rows at the column's quantiles and with its gaps, and what they hold."""
-    (field, *_), category_fields = fields_of(schema, column)
-    values = dense(table.numbers(slice(None))[:, [field]])[:, 0].astype(float)
-    is_gap = np.isnan(values)
+    column = table.column_at(position)
+    field = table.number_fields(column)[0]
+    values = field_values(data, field)
     distinct, rows = np.unique(values, return_index=True)
     is_kept = ~np.isnan(distinct)
     if is_kept.sum() > size:
-        levels = (np.arange(size) + 0.5) / size
-        is_kept = np.isin(distinct, np.nanquantile(values, levels, method="lower"))
+        ranks = (np.arange(size) + 0.5) / size
+        is_kept = np.isin(distinct, np.nanquantile(values, ranks, method="lower"))
     # A gap may be one of several markers, such as "refused".
-    own = category_fields[:1]
-    codes = table.codes[is_gap, own[0]] if len(own) else np.full(is_gap.sum(), MISSING)
-    codes, gaps = np.unique(codes, return_index=True)
-    grid = _some(table, np.append(rows[is_kept], np.flatnonzero(is_gap)[gaps]))
-    names = [level_name(schema, own.sum(), code) for code in codes]
-    return grid, own_values(schema, field, distinct[is_kept]), names
+    gaps = np.flatnonzero(np.isnan(values))
+    codes, levels = np.full(len(gaps), MISSING), Levels()
+    for own in table.category_fields(column)[:1]:
+        codes, levels = data.codes[gaps, own], table.levels[own]
+    codes, firsts = np.unique(codes, return_index=True)
+    grid = some_rows(data, np.append(rows[is_kept], gaps[firsts]))
+    names = [level_name(levels, code) for code in codes]
+    return grid, own_values(table, field, distinct[is_kept]), names
 
 
 def _category_grid(
-    schema: Schema, table: Table, column: int, size: int
-) -> tuple[Table, Array, list[str]]:
+    table: Table, data: Fields, position: int, size: int
+) -> tuple[Fields, Array, list[str]]:
     """Return a row for each category, and one for gaps if there are any."""
-    field = fields_of(schema, column)[1][0]
-    codes = np.argsort(-schema.counts[field], kind="stable")[:size].tolist()
-    codes += [MISSING] * int(MISSING in table.codes[:, field])
-    grid = _some(table, np.zeros(len(codes), int))
+    field = table.category_fields(table.column_at(position))[0]
+    levels = table.levels[field]
+    codes = np.argsort(-levels.counts, kind="stable")[:size].tolist()
+    codes += [MISSING] * int(MISSING in data.codes[:, field])
+    grid = some_rows(data, np.zeros(len(codes), int))
     grid.codes[:, field] = codes
-    return grid, np.empty(0), [level_name(schema, field, code) for code in codes]
+    return grid, np.empty(0), [level_name(levels, code) for code in codes]
 
 
 def _hours(value: time | timedelta) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.utils import check_array, check_scalar
 
 from .._core.arrays import Array
-from .._data.columns.containers import as_container, take_rows
+from .._table.containers import as_container, take_rows
 from ._drawing import (
     AS_TYPED,
     GREY,

@@ -102,7 +102,7 @@ def checked_image_shape(shape: Any, n_pixels: int) -> tuple[int, int] | None:
 
 def pixel_shape(ours: Any, given: Any) -> tuple[int, int] | None:
     """Return a given image shape, or a square if the estimator reads pixels."""
-    if given is None and not ours._model.encoding.numbers.is_image:
+    if given is None and not ours._model.layout.numbers.looks_like_pixels:
         return None
     return checked_image_shape(given, ours.n_features_in_)
 

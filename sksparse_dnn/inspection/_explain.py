@@ -9,10 +9,9 @@ import numpy as np
 from sklearn.utils import check_scalar
 
 from .._core.arrays import dense
-from .._data.columns.containers import is_frame, number_types
-from .._estimators.wrappers import unwrap
-from .._model.shapley import Shapley
-from ._fitted import column_names, fitted_network, output_names
+from .._explain.shapley import Shapley
+from .._table.containers import is_frame, number_types
+from ._fitted import checked_rows, column_names, fitted_network, output_names
 
 
 def explain(
@@ -96,17 +95,13 @@ def explanation_parts(
     if n_permutations is not None:
         check_scalar(n_permutations, "n_permutations", Integral, min_val=1)
     ours = fitted_network(model)
-    ensemble, owner = ours._fitted_model(), type(ours).__name__
-    schema = ensemble.encoding.schema
-    X = schema.check(unwrap(model, X)[1], owner=owner)
+    ensemble = ours._fitted_model()
+    X = checked_rows(model, X)
     if background is not None:
-        background = schema.check(
-            unwrap(model, background)[1], "background", owner=owner
-        )
-    predictions = ensemble.predict(X, owner)
-    values, bases = Shapley(ensemble, background, n_permutations).explain(
-        X, predictions
-    )
+        background = checked_rows(model, background, "background")
+    predictions = ensemble.predict(X, type(ours).__name__)
+    shapley = Shapley(ensemble, background, n_permutations)
+    values, bases = shapley.explain(X, predictions)
     return SimpleNamespace(
         values=values.reshape(*X.shape, *predictions.shape[1:]),
         base_values=bases.reshape(predictions.shape),

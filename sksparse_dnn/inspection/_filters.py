@@ -71,7 +71,7 @@ class FiltersDisplay(Display):
     ) -> Self:
         """Draw the weights from the numeric columns to the first hidden layer.
 
-        Weights from quantile bins, categories and flags of missing values are left out.
+        Weights from normal scores, lookup tables and flags of gaps are left out.
 
         Parameters
         ----------
@@ -92,11 +92,12 @@ class FiltersDisplay(Display):
             The display, with its artists.
         """
         ours = fitted(estimator)
-        encoding, weights = ours._model.encoding, layer_weights(ours, 0)
-        filters = np.zeros((weights.shape[1], len(encoding.schema.number_origins)))
-        # Sparse numbers follow the target statistics, and empty ones have no weights.
-        first = encoding.numbers.is_sparse * (len(weights) - encoding.inputs.width)
-        filters[:, encoding.numbers.fields] = weights[first:][: encoding.sizes[0]].T
+        layout = ours._model.layout
+        fields = np.sort(layout.numbers.fields)
+        weights = layer_weights(ours, 0)
+        # Empty sparse columns have no weights.
+        filters = np.zeros((weights.shape[1], len(layout.table.number_origins)))
+        filters[:, fields] = weights[: len(fields)].T
         if not filters.size:
             raise ValueError(
                 "The estimator reads no numeric column, so it has no filters."

@@ -29,6 +29,12 @@ def fitted_network(estimator: Any) -> Any:
     return ours
 
 
+def checked_rows(estimator: Any, X: Any, name: str = "X") -> Any:
+    """Return X as it reaches our estimator, if it has the columns that fit saw."""
+    ours, X = unwrap(estimator, X)
+    return ours._model.layout.table.check(X, name, owner=type(ours).__name__)
+
+
 def layer_weights(ours: Any, layer: int) -> Array:
     """Return a layer's weights as (inputs, units); an RBM has the one layer."""
     layers = [ours.components_.T] if hasattr(ours, "components_") else ours.coefs_
@@ -68,7 +74,8 @@ def output_names(ours: Any) -> Array:
 
 def is_binary(ours: Any) -> bool:
     """Say whether an estimator tells two classes apart."""
-    return ours._model.outputs.distinct_outputs.start == 1
+    is_multilabel = getattr(ours._model.outputs, "label_dtype", None) is not None
+    return len(getattr(ours, "classes_", ())) == 2 and not is_multilabel
 
 
 def chosen_output(ours: Any, target: Any, sizes: Any) -> int:

@@ -1,16 +1,15 @@
 """A layer's weights as a Hinton diagram."""
 
-from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_array
 
-from .._core.architecture import Architecture
 from .._core.arrays import Array, blocks
-from .._model.background import bin_edges, typical_rows
-from .._model.ensemble import Ensemble, written_out
+from .._core.inference import written_out
+from .._explain.background import typical_rows
+from .._fitting.model import Model
 from ._drawing import (
     BLUE,
     VERMILION,
@@ -22,7 +21,6 @@ from ._drawing import (
     strongest,
 )
 from ._fitted import column_names, fitted, layer_weights, output_names
-from ._values import range_texts
 
 _CORNERS = 0.45 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 #: The made-up rows on which the spread of the inputs is estimated.
@@ -97,7 +95,7 @@ class HintonDisplay(Display):
         """Draw a layer of the first network, or an RBM's weights.
 
         The weights of the layer that reads X are multiplied by an estimate of their
-        inputs' standard deviations. A bin is labelled with its range.
+        inputs' standard deviations.
 
         Parameters
         ----------
@@ -128,7 +126,7 @@ class HintonDisplay(Display):
         names = [f"unit {index}" for index in range(n_below)]
         # The first layer reads the columns, and so do the others if they are enhanced.
         if len(weights) > n_below:
-            names += _input_names(ours._model, column_names(estimator, feature_names))
+            names += ours._model.input_names(column_names(estimator, feature_names))
         is_output = 0 < layer == n_layers - 1
         display = cls(
             weights,
@@ -212,32 +210,13 @@ class HintonDisplay(Display):
         )
 
 
-def _input_names(model: Any, columns: Array) -> list[str]:
-    """Return the labels of a model's inputs, in which each bin has its range."""
-    labels, encoding = model.input_names(columns), model.encoding
-    fields, numbers = encoding.field_names(columns), encoding.numbers
-    at = len(labels) - encoding.inputs.width + encoding.inputs.n_dense
-    for number, edges in bin_edges(numbers).items():
-        field = numbers.fields[number]
-        for low, high in pairwise(range_texts(encoding.schema, field, edges)):
-            labels[at] = f"{fields[field]} ({low} to {high})"
-            at += 1
-    return labels
-
-
-def _input_spreads(model: Any) -> Array:
+def _input_spreads(model: Model) -> Array:
     """Estimate the standard deviation of each input of the first network."""
-    is_ensemble, encoding = isinstance(model, Ensemble), model.encoding
-    shape = (
-        model.architecture if is_ensemble else Architecture.of(encoding.inputs, [1], 0)
-    )
-    table, scaler = typical_rows(encoding, _N_ROWS), StandardScaler()
-    for rows in blocks(_N_ROWS, shape.inputs.width):
-        block = encoding.encode(table, rows)
-        values = written_out(shape, block)
-        if is_ensemble:
-            statistics = model.members[0].with_statistics(block).statistics
-            values[:, model.statistics_inputs] = statistics
-        scaler.partial_fit(values)
+    layout, network = model.layout, model.networks()[0]
+    data = typical_rows(layout, _N_ROWS)
+    scaler = StandardScaler()
+    for rows in blocks(_N_ROWS, layout.inputs.width):
+        scaler.partial_fit(written_out(network, layout.encode(data, rows)))
+    variances = scaler.var_[layout.shown_order]
     # A category that is too rare to appear in the rows must not look pruned.
-    return np.sqrt(np.where(scaler.var_ > 0, scaler.var_, 1 / _N_ROWS))
+    return np.sqrt(np.where(variances > 0, variances, 1 / _N_ROWS))

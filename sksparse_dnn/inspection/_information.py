@@ -9,8 +9,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import check_random_state, check_scalar, resample
 
 from .._core.arrays import Array
-from .._core.equations.input_layer import as_matrix
+from .._core.equations.first_layer import as_matrix
 from .._estimators.wrappers import unwrap
+from .._table.layout import Layout
 
 #: The result is a mean over columns, which this many estimate well enough.
 _MAX_COLUMNS = 1000
@@ -28,7 +29,7 @@ def input_information(
     gains nothing by memorising rows. The read-out is linear, so a layer may hold more
     than it finds.
 
-    The input is taken as the estimator encodes it, without the quantile bins: a
+    The input is taken as the estimator encodes it, without its learned tables: a
     column for each number, for each category and for each flag of missing values.
     Constant columns are left out, and of more than 1,000 a random 1,000 are used.
 
@@ -70,19 +71,20 @@ def input_information(
         X = resample(X, replace=False, n_samples=max_samples, random_state=rng)
     ours, X = unwrap(estimator, X)
     layers = ours.hidden_responses(X)
-    inputs = _standardised(_varying_inputs(ours._model.encoding, X, rng))
+    inputs = _standardised(_varying_inputs(ours._model.layout, X, rng))
     return np.array([_explained_share(inputs, layer) for layer in layers])
 
 
-def _varying_inputs(encoding: Any, X: Any, rng: np.random.RandomState) -> Array:
+def _varying_inputs(layout: Layout, X: Any, rng: np.random.RandomState) -> Array:
     """Return some encoded columns that vary, without ever making all of X dense."""
-    table = encoding.schema.read(encoding.schema.check(X))
-    block = encoding.encode(table, slice(None))
-    n_lookups = len(encoding.inputs.lookup_groups)
-    # Bins repeat their columns, which would then count several times.
-    used = np.unique(block.indices[block.indices < n_lookups])
+    data = layout.table.read(layout.table.check(X))
+    block = layout.encode(data, slice(None))
+    # Knots and normal scores repeat their numbers, which would count several times.
+    numbers = layout.numbers
+    scores = numbers.n_dense + np.arange(len(numbers.quantiles))
+    used = np.unique(block.indices[block.indices >= numbers.knots.starts[-1]])
     lookups = np.sort(rng.permutation(used)[:_MAX_COLUMNS])
-    values = as_matrix(block, np.arange(table.n_rows), lookups)
+    values = np.delete(as_matrix(block, np.arange(data.n_rows), lookups), scores, 1)
     if not len(columns := np.flatnonzero(np.ptp(values, axis=0))):
         raise ValueError("No column of X varies, so there is no information to find.")
     return values[:, np.sort(rng.permutation(columns)[:_MAX_COLUMNS])]

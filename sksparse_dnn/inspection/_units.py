@@ -7,10 +7,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import check_random_state, check_scalar
 
-from .._core.arrays import Array, dense
-from .._data.columns import Schema
-from .._estimators.wrappers import unwrap
-from .._model.units import HiddenLayer, excess
+from .._core.arrays import Array
+from .._explain.units import HiddenLayer, excess
+from .._table.fields import Fields
+from .._table.table import Table
 from ._drawing import (
     AS_TYPED,
     Display,
@@ -19,8 +19,14 @@ from ._drawing import (
     selection_label,
     strongest,
 )
-from ._fitted import chosen_output, column_names, fitted_network, output_label
-from ._values import fields_of, level_name, range_texts
+from ._fitted import (
+    checked_rows,
+    chosen_output,
+    column_names,
+    fitted_network,
+    output_label,
+)
+from ._values import distinct_texts, field_values, level_name, own_values, some_rows
 
 #: A unit is described by at most this many columns, and a column by this many levels.
 _MAX_CONDITIONS, _MAX_LEVELS = 3, 3
@@ -97,28 +103,29 @@ def describe_units(
     'x2 ...'
     """
     check_scalar(max_samples, "max_samples", Integral, min_val=2)
-    ours = fitted_network(model)
-    ensemble = ours._fitted_model()
-    schema, depth = ensemble.encoding.schema, len(ensemble.architecture.widths) - 1
+    ensemble = fitted_network(model)._fitted_model()
+    table = ensemble.layout.table
+    depth = len(ensemble.members[0].architecture.widths) - 1
     check_scalar(layer, "layer", Integral, min_val=-depth, max_val=depth - 1)
-    table = schema.read(schema.check(unwrap(model, X)[1], owner=type(ours).__name__))
-    n_rows = table.n_rows
+    data = table.read(checked_rows(model, X))
+    n_rows = data.n_rows
     rows = check_random_state(random_state).permutation(n_rows)[:max_samples]
     if row is not None:
         check_scalar(row, "row", Integral, min_val=-n_rows, max_val=n_rows - 1)
         rows = np.append(row % n_rows, rows[rows != row % n_rows])
-    hidden = HiddenLayer(ensemble, layer % depth, table, rows)
-    names = ensemble.encoding.field_names(column_names(model, None))
-    fields = table.numbers(rows), table.codes[rows]
+    data = some_rows(data, rows)
+    hidden = HiddenLayer(ensemble, layer % depth, data)
+    names = table.field_names(column_names(model, None))
     is_flat = getattr(ensemble.outputs, "is_flat", False)
 
     units, sizes = [], []
     for unit, is_firing in enumerate(hidden.is_firing.T):
         if not len(own := np.flatnonzero(is_firing if row is None else is_firing[:1])):
             continue
-        drives, effect = hidden.drives(unit), hidden.effect(unit, own)
+        drives = hidden.drives(unit)
+        effect = hidden.effect(unit, own)
         conditions = [
-            max(_conditions(schema, column, names, *fields, excess(is_firing)))[1]
+            max(_conditions(table, column, names, data, excess(is_firing)))[1]
             for column in np.argsort(-drives)[:_MAX_CONDITIONS]
             if drives[column] > _MIN_DRIVE * drives.max()
         ]
@@ -129,40 +136,40 @@ def describe_units(
 
 
 def _conditions(
-    schema: Schema,
-    column: int,
-    names: list[str],
-    numbers: Any,
-    codes: Array,
-    weights: Array,
+    table: Table, position: int, names: list[str], data: Fields, weights: Array
 ) -> Iterator[tuple[float, str]]:
     """Yield conditions on a column, each with the weight of the rows that meet it."""
-    number_fields, category_fields = fields_of(schema, column)
-    for field in number_fields.tolist():
-        values, name = dense(numbers[:, [field]])[:, 0].astype(float), names[field]
+    column = table.column_at(position)
+    for field in table.number_fields(column):
+        name = names[field]
+        values = field_values(data, field)
         if (is_gap := np.isnan(values)).any():
             yield weights[is_gap].sum(), f"{name} is missing"
         distinct, positions = np.unique(values[~is_gap], return_inverse=True)
         if len(distinct):
             total, first, last = _heaviest_run(np.bincount(positions, weights[~is_gap]))
-            low, high = range_texts(schema, field, distinct[[first, last]])
+            low, high = distinct_texts(
+                own_values(table, field, distinct[[first, last]])
+            )
             if first == last:
                 yield total, f"{name} is {low}"
             elif (first == 0) == (last == len(distinct) - 1):
                 yield total, f"{name} is {low} to {high}"
             else:
                 yield total, f"{name} ≥ {low}" if first else f"{name} ≤ {high}"
-    for field in category_fields.tolist():
-        distinct, positions = np.unique(codes[:, field], return_inverse=True)
+    for field in table.category_fields(column):
+        distinct, positions = np.unique(data.codes[:, field], return_inverse=True)
         totals = np.bincount(positions, weights)
-        order, n_usual = np.argsort(-totals), max(int((totals > 0).sum()), 1)
+        order = np.argsort(-totals)
+        n_usual = max(int((totals > 0).sum()), 1)
         named, verb = order[:n_usual], "is"
         # Name the other categories if there are fewer of them, and room for all.
         if 0 < len(order) - n_usual < min(n_usual, _MAX_LEVELS + 1):
             named, verb = order[n_usual:], "is not"
-        levels = [level_name(schema, field, c) for c in distinct[named[:_MAX_LEVELS]]]
+        codes = distinct[named[:_MAX_LEVELS]]
+        levels = [level_name(table.levels[field], code) for code in codes]
         levels += [f"{len(named) - _MAX_LEVELS} more"] * (len(named) > _MAX_LEVELS)
-        name = names[len(schema.number_origins) + field]
+        name = names[len(table.number_origins) + field]
         total = abs(totals[named[:_MAX_LEVELS]].sum())
         yield total, f"{name} {verb} {' or '.join(levels)}"
 

@@ -5,33 +5,33 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arrays import Array
-from .._data.columns import MISSING, OTHER, Schema
-from .._data.columns.column import is_missing
+from .._core.arrays import Array, dense
+from .._table.fields import Fields
+from .._table.levels import MISSING, OTHER, Levels
+from .._table.table import Table
 
 
-def fields_of(schema: Schema, column: int) -> tuple[Array, Array]:
-    """Return the number fields and the category fields of a column."""
-    origins = schema.number_origins, schema.category_origins
-    return np.flatnonzero(origins[0] == column), np.flatnonzero(origins[1] == column)
+def some_rows(data: Fields, rows: Array) -> Fields:
+    """Return a copy of some rows."""
+    return Fields(data.numbers(rows), data.codes[rows])
 
 
-def own_values(schema: Schema, field: int, values: Array) -> Array:
+def field_values(data: Fields, field: int) -> Array:
+    """Return one number field of all rows."""
+    return dense(data.numbers(slice(None))[:, [field]])[:, 0].astype(float)
+
+
+def own_values(table: Table, field: int, values: Array) -> Array:
     """Return a number field's values as the numbers, dates or times that they are."""
-    reader = schema.readers.get(int(schema.number_origins[field]))
-    suffix = schema.number_suffixes.get(field)
-    if suffix == " (time of day)":
-        return np.array([timedelta(seconds=round(value)) for value in values])
-    if reader is None or reader.tag != "time" or suffix:
-        return values
-    return reader.restore([values], [])
+    column = table.column_at(table.number_origins[field])
+    return column.shown(field - table.number_fields(column).start, values)
 
 
-def level_name(schema: Schema, field: int, code: int) -> str:
+def level_name(levels: Levels, code: int) -> str:
     """Return the name of a category field's code."""
     if code < 0:
         return {MISSING: "missing", OTHER: "unseen"}[code]
-    name = str(schema.levels[field][code])
+    name = str(levels.values[code])
     return name if name.strip() else repr(name)
 
 
@@ -41,16 +41,17 @@ def as_text(value: Any, digits: int = 4) -> str:
         if 10 ** (digits - 1) <= abs(float(value)) < 1e12:
             return f"{value:.0f}"
         return f"{value:.{digits}g}"
-    if isinstance(value, datetime) and not is_missing(value):
+    # A missing date differs from itself.
+    if isinstance(value, datetime) and value == value:
         value = (value + timedelta(seconds=0.5)).replace(microsecond=0, tzinfo=None)
         return str(value.date() if value.time() == time() else value)
     return str(value)
 
 
-def range_texts(schema: Schema, field: int, ends: Array) -> list[str]:
-    """Write values of a number field, with enough digits to tell them apart."""
-    values = own_values(schema, field, ends)
-    texts, digits = [as_text(value) for value in values], 4
+def distinct_texts(values: Array) -> list[str]:
+    """Write some values, with enough digits to tell them apart."""
+    digits = 4
+    texts = [as_text(value, digits) for value in values]
     while values.dtype.kind == "f" and len(set(texts)) < len(set(values)):
         digits += 1
         texts = [as_text(value, digits) for value in values]
