@@ -126,7 +126,8 @@ class Amount(Column):
                 return np.nan, value, None
             return notation.read(amount), None, amount.unit
 
-        parts = read_each(distinct, read, (np.nan, None, None))
+        gap: _Parts = np.nan, None, None
+        parts = read_each(distinct, read, gap)
         return (
             distinct.spread([number for number, _, _ in parts], np.nan),
             _regrouped([marker for _, marker, _ in parts], cells),
