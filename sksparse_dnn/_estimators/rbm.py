@@ -108,7 +108,7 @@ class SparseRBMTransformer(SparseEstimator):
         For each epoch, the mean squared distance between an encoded row and its
         reconstruction. This shows progress, but is not what training minimises.
     settings_ : dict
-        The value used for each numeric parameter that may be "auto".
+        The value used for each numeric parameter that may be "auto", and the solver.
     n_iter_ : int
         The number of epochs run.
     n_features_in_ : int
@@ -297,7 +297,8 @@ class SparseRBMTransformer(SparseEstimator):
         """Draw rows from the model, each from a Gibbs chain of its own.
 
         The chains go on from those of the last training batch, so samples may resemble
-        its rows and are not anonymous.
+        its rows and are not anonymous. A value that many training rows share, such as
+        zero, keeps its share.
 
         Parameters
         ----------
@@ -384,9 +385,8 @@ class SparseRBMTransformer(SparseEstimator):
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
         check_scalar(reverse, "reverse", (bool, np.bool_))
         seed = draw_seed(self.random_state if random_state is None else random_state)
-        effort = int(n_chains), int(n_steps)
         return model.log_likelihood(
-            X, type(self).__name__, effort, reverse, self.rho, seed
+            X, type(self).__name__, int(n_chains), int(n_steps), reverse, self.rho, seed
         )
 
     def score_samples(self, X: Any) -> Array:

@@ -30,9 +30,12 @@ def _source(data: Dataset, visible: VisibleLayer) -> Source:
     """Return a source of the visible units' values, the rows' weights and the gaps."""
 
     def read(some: Any) -> tuple[Array, Array, Array]:
-        values, gaps = visible.read_values(data.fields, data.rows[some], np.float32)
+        rows = data.rows[some]
+        values = visible.values(data.fields, rows, np.float32)
         weights = np.empty(0, "f4") if data.weights is None else data.weights[some]
-        return values, weights, gaps if gaps.any() else np.empty((len(gaps), 0), bool)
+        if visible.has_seen_gaps and (gaps := visible.gaps(data.fields, rows)).any():
+            return values, weights, gaps
+        return values, weights, np.empty((len(rows), 0), bool)
 
     return Source(read, data.n_rows, visible.width).cached()
 

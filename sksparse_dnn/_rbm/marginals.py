@@ -67,8 +67,13 @@ def learn_marginals(
     if data.weights is not None:
         weights *= data.weights[some]
     n_common = max(_MIN_ROWS, int(_MIN_SHARE * len(some)))
+    numbers = data.layout.numbers
+    missing_codes = np.full(len(numbers.summary.low), np.nan)
+    if numbers.scaling is not None:
+        missing_codes[numbers.fields] = numbers.scaling.missing_code
     for part in blocks(len(fields), len(some)):
         columns = dense(sample[:, fields[part]]).T.astype(float)
+        columns[columns == missing_codes[fields[part], None]] = np.nan
         ordered = np.sort(columns, axis=1)
         repeats = ordered[:, n_common - 1 :] == ordered[:, : 1 - n_common]
         for field, values, has_common in zip(

@@ -107,9 +107,8 @@ class RBM(Model):
 
     def input_names(self, names: Sequence[str] | Array) -> list[str]:
         labels = self.layout.input_names(names)
-        return [
-            labels[j] for j in self.layout.shown_order.argsort()[self.visible.inputs]
-        ]
+        shown = self.layout.shown_order.argsort()[self.visible.inputs]
+        return [labels[j] for j in shown.tolist()]
 
     @cached_property
     def _derived(self) -> dict[Any, tuple[Array, Any]]:
@@ -161,8 +160,10 @@ class RBM(Model):
         That converts them to the units of X. Beyond its bounds, a number's density
         falls off as a power of the distance, so that no one row swamps a mean score.
         """
-        values, (low, high, is_two_point, *_) = rows.values.astype(float), self.units
-        numbers, is_known = values[:, : len(low)], ~rows.gaps[:, : len(low)]
+        low, high, is_two_point, *_ = self.units
+        values = rows.values.astype(float)
+        numbers = values[:, : len(low)]
+        is_known = ~rows.gaps[:, : len(low)]
         kept = numbers.clip(low, high)
         precisions = np.exp(self.machine(np.float64).log_precisions)
         terms = np.where(is_two_point, 0, self.visible.log_slopes(kept))
@@ -173,13 +174,14 @@ class RBM(Model):
 
     def scores(self, X: Any, owner: str) -> Array:
         """Return the pseudo-log-likelihood of the values that each row has."""
-        machine, units = self.machine(np.float64), self.units
+        machine = self.machine(np.float64)
 
         def function(rows: VisibleRows) -> list[Array]:
             values, terms = self._within_bounds(rows)
             is_missing = rows.gaps & ~rows.unseen
             self._fill_gaps(values, is_missing)
-            terms += log_conditionals(machine, units, values).sum(1, where=~is_missing)
+            logs = log_conditionals(machine, self.units, values)
+            terms += logs.sum(axis=1, where=~is_missing)
             return [terms.astype(rows.values.dtype)]
 
         return self._map_visible(X, owner, function, 1)[0]
@@ -192,7 +194,8 @@ class RBM(Model):
         starts = self.state.chains[~np.isnan(self.state.chains[:, 0])]
         starts = starts if len(starts) else np.full((1, self.n_hidden), rho, np.float32)
         order = np.resize(rng.permutation(len(starts)), n_rows)
-        machine, width = self.machine(np.float32), self.visible.width
+        machine = self.machine(np.float32)
+        width = self.visible.width
         out = np.empty((n_rows, width), np.float32)
         for part in blocks(n_rows, width + self.n_hidden, 64):
             hidden = starts[order[part]]
@@ -203,14 +206,16 @@ class RBM(Model):
         self,
         X: Any,
         owner: str,
-        effort: tuple[int, int],
+        n_chains: int,
+        n_steps: int,
         is_reverse: bool,
         rho: float,
         seed: int,
     ) -> Array:
-        """Return each row's log-likelihood. ``effort`` is AIS's chains and steps."""
-        (n_chains, n_steps), rng = effort, np.random.default_rng(seed)
-        machine, units = self.machine(np.float32), self.units
+        """Return each row's log-likelihood, by annealed importance sampling."""
+        rng = np.random.default_rng(seed)
+        machine = self.machine(np.float32)
+        units = self.units
         X = self.layout.table.check(X, owner=owner)
         samples = self._chains(max(_N_START_ROWS, n_chains), _N_START_STEPS, rho, rng)
         start = annealing.independent_machine(machine, units, samples)
@@ -227,7 +232,8 @@ class RBM(Model):
             return [logs + terms]
 
         logs = self._map_visible(X, owner, function, 1)[0]
-        samples, sign = samples[:n_chains], -1 if is_reverse else 1
+        samples = samples[:n_chains]
+        sign = -1 if is_reverse else 1
         everywhere = np.ones(samples.shape, bool)
         if is_reverse:
             # The chains have to start at samples of the model, so these are annealed.
@@ -239,8 +245,8 @@ class RBM(Model):
 
     def reconstruct(self, hidden: Array) -> Any:
         """Return the expected rows for some hidden responses."""
-        machine, hidden = self.machine(hidden.dtype), for_kernel(hidden, hidden.dtype)
-        means = gibbs.reconstruction(machine, self.units, hidden)
+        hidden = for_kernel(hidden, hidden.dtype)
+        means = gibbs.reconstruction(self.machine(hidden.dtype), self.units, hidden)
         return self._restore(*self.visible.decode(self.units, means))
 
     def impute(self, X: Any, owner: str) -> Any:

@@ -98,7 +98,8 @@ class RBMRecipe(NamedTuple):
             schedule_of(data, earlier),
             l2=params["lambda_decay"],
         )
-        share = _persistent_share(params, shape, data.layout.numbers.looks_like_pixels)
+        has_pixels = shape.is_unit and data.layout.numbers.looks_like_pixels
+        share = _persistent_share(params, shape, has_pixels)
         objective = ContrastiveDivergence(
             stage.penalty, int(params["cd_steps"]), share > 0, share or 1.0
         )

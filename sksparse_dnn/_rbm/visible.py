@@ -63,18 +63,22 @@ class VisibleLayer:
         sizes = [len(levels.values) for levels in self.layout.levels]
         return np.cumsum([len(self.fields), *sizes], dtype=np.int64)
 
+    def _level_positions(self, firsts: Array) -> Array:
+        """Return a position for each level, given that of each category's first."""
+        shifts = np.repeat(firsts - self.starts[:-1], np.diff(self.starts))
+        return np.arange(self.starts[0], self.starts[-1]) + shifts
+
     @cached_property
     def inputs(self) -> Array:
         """The input of the layout that each unit is."""
-        layout, numbers = self.layout, self.layout.numbers
+        layout = self.layout
         edges = layout.inputs.n_dense + layout.inputs.table_starts
         firsts = edges[:-1][layout.category_tables]
-        levels = map(np.arange, firsts + FIRST_LEVEL_ROW, edges[1:-1])
         return np.concatenate(
             [
                 layout.shown_order[: len(self.fields)],
-                *levels,
-                np.arange(numbers.n_dense, layout.inputs.n_dense),
+                self._level_positions(firsts + FIRST_LEVEL_ROW),
+                np.arange(layout.numbers.n_dense, layout.inputs.n_dense),
                 firsts[[*self.flagged_categories]] + MISSING_ROW,
             ]
         )
@@ -86,11 +90,9 @@ class VisibleLayer:
 
     def positions_in(self, grown: VisibleLayer) -> Array:
         """Return where each unit is among those of a grown layout."""
-        levels = map(
-            np.arange, grown.starts[:-1], grown.starts[:-1] + np.diff(self.starts)
-        )
-        flags = np.arange(grown.starts[-1], grown.width)
-        return np.concatenate([grown.fields.searchsorted(self.fields), *levels, flags])
+        numbers = grown.fields.searchsorted(self.fields)
+        levels = self._level_positions(grown.starts[:-1])
+        return np.r_[numbers, levels, grown.starts[-1] : grown.width]
 
     def units(self, low: Array, high: Array, is_two_point: Array) -> Units:
         """Return the units' kinds, given the values that the scaled numbers take."""
@@ -100,24 +102,38 @@ class VisibleLayer:
     def _is_optional(self) -> Array:
         return self.layout.table.is_optional[self.layout.categories]
 
-    def _values(self, data: Fields, rows: Any, dtype: Any) -> Array:
+    @cached_property
+    def _is_dense(self) -> bool:
+        """Whether the units are the dense inputs, in their order."""
+        return np.array_equal(self.inputs, np.arange(self.layout.inputs.n_dense))
+
+    @cached_property
+    def has_seen_gaps(self) -> bool:
+        """Whether any of the rows from which the layout has learned may have a gap."""
+        numbers = self.layout.numbers
+        scaling = numbers.scaling
+        has_codes = scaling is not None and np.isfinite(scaling.missing_code).any()
+        return bool(has_codes or self.layout.levels or numbers.summary.n_missing.any())
+
+    def values(self, data: Fields, rows: Any, dtype: Any) -> Array:
+        """Return the units' values in some rows."""
         block = self.layout.encode(data, rows, np.dtype(dtype))
-        if self.layout.inputs.width == len(self.fields) == block.dense.shape[1]:
+        if self._is_dense:
             return block.dense
         lookups = np.arange(self.layout.inputs.table_starts[-1])
         values = as_matrix(block, np.arange(len(block.dense)), lookups)
         return values.take(self.inputs, axis=1)
 
-    def read_values(self, data: Fields, rows: Any, dtype: Any) -> tuple[Array, Array]:
-        """Return the units' values in some rows, and where those are unknown."""
-        values = self._values(data, rows, dtype)
-        gaps = np.zeros(values.shape, bool)
+    def gaps(self, data: Fields, rows: Any) -> Array:
+        """Return where the units' values are unknown in some rows."""
+        codes = data.codes[rows]
+        gaps = np.zeros((len(codes), self.width), bool)
         if (scaling := self.layout.numbers.scaling) is not None:
             raw = dense(data.numbers(rows)).take(self.fields, axis=1)
             is_coded = raw == scaling.missing_code[self._numbers]
             gaps[:, : len(self.fields)] = np.isnan(raw) | is_coded
-        self._mark(data.codes[rows] < 0, gaps)
-        return values, gaps
+        self._mark(codes < 0, gaps)
+        return gaps
 
     def _mark(self, is_marked: Array, out: Array) -> None:
         """Mark all units of the marked category fields, unless those are optional."""
@@ -127,7 +143,8 @@ class VisibleLayer:
 
     def read(self, data: Fields, rows: Any, dtype: Any) -> VisibleRows:
         """Return some rows' values, and all that their scores must know besides."""
-        values, gaps = self.read_values(data, rows, dtype)
+        values = self.values(data, rows, dtype)
+        gaps = self.gaps(data, rows)
         unseen = np.zeros_like(gaps)
         self._mark(data.codes[rows] == OTHER, unseen)
         numbers = self.layout.numbers
@@ -141,7 +158,8 @@ class VisibleLayer:
 
     def decode(self, units: Units, values: Array) -> tuple[Array, Array]:
         """Return the number fields, and the likeliest codes of the category fields."""
-        layout, fields = self.layout, self.scaled_fields
+        layout = self.layout
+        fields = self.scaled_fields
         codes = np.full((len(values), len(layout.table.levels)), MISSING, np.int32)
         for index in np.flatnonzero(np.diff(self.starts)):
             shares = values[:, self.starts[index] : self.starts[index + 1]]

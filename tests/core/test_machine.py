@@ -9,17 +9,18 @@ from numpy.testing import assert_allclose
 from scipy.special import logsumexp, roots_legendre
 from scipy.stats import kstest, truncnorm
 
-from sksparse_dnn._core.equations import annealing, gibbs
+from sksparse_dnn._core.equations import gibbs
 from sksparse_dnn._core.equations.gibbs import Machine
-from sksparse_dnn._core.equations.imputation import fill_gaps
 from sksparse_dnn._core.equations.penalties import ResponsePenalty
-from sksparse_dnn._core.equations.rbm_scores import log_conditionals
 from sksparse_dnn._core.equations.visible_units import Units
 from sksparse_dnn._core.objectives.contrastive_divergence import ContrastiveDivergence
 from sksparse_dnn._core.rows import Source
 from sksparse_dnn._core.training.loop import MachineTrainer, Plan
-from sksparse_dnn._core.training.optimizers import Optimizer
+from sksparse_dnn._core.training.optimizers import ADAM, SGD, Optimizer
 from sksparse_dnn._core.training.state import State
+from sksparse_dnn._rbm import annealing
+from sksparse_dnn._rbm.imputation import fill_gaps
+from sksparse_dnn._rbm.scores import log_conditionals
 
 # A Gaussian, a two-point, a softmax, an optional softmax and a Bernoulli unit.
 UNITS = Units(
@@ -78,7 +79,9 @@ def gradient(objective, machine, flat, rows, n_epochs=1, is_adam=False, **given)
     if units := given.get("units"):
         block += (given.get("gaps", np.empty((len(rows), 0), bool)),)
     source = Source(lambda _: block, len(rows), 8).cached()
-    plan = Plan(Optimizer(is_adam, 1e-20, momentum=0.0), len(rows), n_epochs)
+    plan = Plan(
+        Optimizer(ADAM if is_adam else SGD, 1e-20, momentum=0.0), len(rows), n_epochs
+    )
     trainer = MachineTrainer(
         objective,
         machine.on(state.parameters),
@@ -221,7 +224,7 @@ def test_skipping_zeros_changes_no_gradient(is_adam):
     units = Units(none, none, none > 0, np.array([50]), none > 0)
     block = rows, np.empty(0, np.float32), np.empty((200, 0), bool)
     source, found = Source(lambda _: block, 200, 50).cached(), []
-    plan = Plan(Optimizer(is_adam, 1e-20, momentum=0.0), 200, 1)
+    plan = Plan(Optimizer(ADAM if is_adam else SGD, 1e-20, momentum=0.0), 200, 1)
     # With that many threads, BLAS is always the faster.
     for n_threads in (1, 1000):
         state = State.of(flat.copy(), 128)

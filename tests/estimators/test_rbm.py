@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models.cases import CASES
 from scipy import sparse
 from scipy.special import log_softmax
+from scipy.stats import ks_2samp
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.neural_network import BernoulliRBM
@@ -271,13 +272,116 @@ def test_hidden_units_can_be_removed(digits):
     assert model.sample(3).shape == (3, 64)
 
 
-def test_a_gaussian_rbm_of_format_1_keeps_the_hyvarinen_score():
+def test_an_rbm_of_format_1_scores_and_trains_as_any_other():
     path = Path(__file__).parents[1] / "saved_models" / "v1" / "rbm_gaussian.pkl"
     model = pickle.loads(path.read_bytes())
-    X = CASES["rbm_gaussian"].data().X[:4]
-    released = [3.8202, 2.67073, 3.54726, 0.58259]
-    for own in (model, pickle.loads(pickle.dumps(model))):
-        assert_allclose(own.score_samples(X), released, rtol=1e-4)
+    X = CASES["rbm_gaussian"].data().X
+    shuffled = np.random.default_rng(0).permuted(X, axis=0)
+    for own in (model, pickle.loads(pickle.dumps(model)).partial_fit(X)):
+        assert own.score(X) > own.score(shuffled) > -np.inf
+
+
+def with_common_values(n_rows=2000):
+    """Return numbers with common values at their ends, in the middle and far out."""
+    rng = np.random.default_rng(0)
+    is_member = rng.random(n_rows) < 0.6
+    hours = rng.normal(40, 9, n_rows)
+    return pd.DataFrame(
+        {
+            "gain": rng.normal(2000, 3000, n_rows) * (rng.random(n_rows) < 0.15),
+            "hours": np.where(rng.random(n_rows) < 0.45, 37.5, hours),
+            "capped": rng.normal(size=n_rows).clip(-0.7, 1.1),
+            "coded": np.where(rng.random(n_rows) < 0.1, -999.9, rng.random(n_rows)),
+            "stars": rng.choice([1, 2.5, 4, 5], n_rows, p=[0.2, 0.05, 0.25, 0.5]),
+            "fee": np.where(is_member, 0, rng.gamma(9, 5, n_rows)),
+            "is_member": is_member,
+            "age": rng.normal(45, 12, n_rows),
+        }
+    )
+
+
+def assert_common_values_keep_their_shares(X, samples):
+    # A column of two values has a unit that can draw them, as a category has.
+    for name, column in X.select_dtypes(float).items():
+        shares = column.value_counts(normalize=True)
+        for value, share in shares[shares > 0.02].items():
+            assert np.mean(samples[name] == value) == pytest.approx(share, abs=0.04)
+
+
+def test_common_values_keep_their_shares_of_the_samples():
+    X = with_common_values()
+    model = SparseRBMTransformer(64, random_state=0).fit(X)
+    samples = model.sample(2000)
+    assert_common_values_keep_their_shares(X, samples)
+    assert_common_values_keep_their_shares(X, model.gibbs(X, random_state=0))
+    assert set(samples["stars"]) == set(X["stars"])
+    assert np.mean((samples["fee"] == 0) == samples["is_member"]) > 0.9
+    gains, others = (own["gain"][own["gain"] != 0] for own in (X, samples))
+    assert ks_2samp(gains, others).statistic < 0.1
+    assert others.isin(gains).mean() < 0.05
+    assert pickle.loads(pickle.dumps(model)).sample(2000).equals(samples)
+
+
+def test_a_single_sample_has_a_common_value_as_often_as_a_row():
+    X = with_common_values(500)[["gain", "age"]].to_numpy()
+    model = small(SparseRBMTransformer).fit(X)
+    drawn = [model.sample(n_steps=2, random_state=seed)[0, 0] for seed in range(200)]
+    assert np.mean(np.equal(drawn, 0)) == pytest.approx(np.mean(X[:, 0] == 0), abs=0.08)
+
+
+def test_the_shares_of_common_values_follow_weights_gaps_and_streams():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 2))
+    X[:500:2, 0] = 0.25
+    X[::5, 0] = np.nan
+    model = small(SparseRBMTransformer)
+
+    def share():
+        return np.mean(model.sample(2000)[:, 0] == 0.25)
+
+    model.fit(X, sample_weight=np.repeat([3, 1], 500))
+    assert share() == pytest.approx(3 / 8, abs=0.01)
+    model = small(SparseRBMTransformer).partial_fit(X[:500])
+    assert share() == pytest.approx(1 / 2, abs=0.01)
+    for rows in np.split(X[500:], 250):
+        model.partial_fit(rows)
+    assert share() == pytest.approx(1 / 4, abs=0.01)
+
+
+def test_outliers_score_low_even_if_they_are_equal():
+    X = np.random.default_rng(0).normal(size=(1500, 5))
+    X[:6, 0] = 500
+    scores = SparseRBMTransformer(32, random_state=0).fit(X).score_samples(X)
+    assert scores[:6].mean() < np.quantile(scores, 0.05)
+
+
+def test_the_units_are_the_numbers_in_their_order_and_then_the_levels():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(1.0 * (rng.random((400, 600)) < 0.005)).add_prefix("n")
+    X["n7"] = rng.normal(size=400)
+    X.insert(3, "kind", rng.choice(["a", "b", None], 400))
+    model = small(SparseRBMTransformer).fit(X)
+    names = model.encoded_feature_names_.tolist()
+    assert names[:-2] == X.columns.drop("kind").tolist()
+    assert sorted(names[-2:]) == ["kind=a", "kind=b"]
+    last = X.columns[(X == 1).any()][-1]
+    causes = {"n7": X["n7"] > X["n7"].median(), last: X[last] == 1}
+    for name, is_on in (causes | {"kind=b": X["kind"] == "b"}).items():
+        model.components_[:] = model.intercept_hidden_[:] = 0
+        model.components_[0, names.index(name)] = 1
+        responses = model.transform(X)[:, 0]
+        assert responses[is_on].min() > responses[~is_on].max()
+
+
+def test_a_stream_adds_units_without_changing_the_others():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({name: rng.choice(["a", "b"], 200) for name in ("one", "two")})
+    X["size"] = rng.normal(size=200)
+    model = small(SparseRBMTransformer).partial_fit(X)
+    before = model.transform(X)
+    model.set_params(learning_rate_init=1e-9).partial_fit(X.assign(one="c"))
+    assert model.encoded_feature_names_[3] == "one=c"
+    assert_allclose(model.transform(X), before, atol=1e-5)
 
 
 def test_default_features_of_small_images_serve_a_linear_model(digits):
