@@ -173,6 +173,8 @@ def look_up(keys: Tensor, table: Mapping[Any, int], default: int) -> Tensor:
         is_known = as_tensor(np.append(np.nan, known), DOUBLE).take(at).equals(keys)
         found = as_tensor([default, *map(table.get, known)], INDEX).take(at)
         return where(is_known, found, default)
+    # ONNX can't write an empty list of keys.
+    table = table or {"" if keys.dtype == TEXT else 0: default}
     attributes: dict[str, Any] = {
         "keys_strings" if keys.dtype == TEXT else "keys_int64s": [*table],
         "values_int64s": [*table.values()],

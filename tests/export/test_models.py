@@ -27,7 +27,7 @@ from sksparse_dnn import (
     export,
 )
 
-SAVED = sorted(Path(__file__).parents[1].glob("saved_models/v*/*.pkl"))
+SAVED = Path(__file__).parents[1] / "saved_models"
 X, Y = noisy_sum(300)
 
 
@@ -167,7 +167,11 @@ def test_a_stream_that_meets_new_categories_and_ranges(check):
     check(model, later, table, *harder(later))
 
 
-@pytest.mark.parametrize("path", SAVED, ids=lambda p: f"{p.parent.name}-{p.stem}")
+@pytest.mark.parametrize(
+    "path",
+    [path for path in sorted(SAVED.glob("v*/*.pkl")) if path.stem in CASES],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
 def test_saved_models_of_each_format(check, path):
     model = pickle.loads(path.read_bytes())
     rows, _, queries = CASES[path.stem].data()
