@@ -35,7 +35,9 @@ class _Changes(NamedTuple):
 
     @classmethod
     def of(cls, starts: Array, addends: Array, values: Array) -> _Changes:
-        return cls(*map(for_kernel, (starts, addends, values), ("i8", "i4", "f4")))
+        return cls(
+            for_kernel(starts, "i8"), for_kernel(addends, "i4"), for_kernel(values, "f4")
+        )
 
 
 class Steps(NamedTuple):
@@ -155,39 +157,33 @@ def _back_propagate(
 
 
 @inlined
-def _addend(network: Network, addend: int) -> tuple[int, Array]:
-    """Return an addend's first input, and its values if it is in a narrow table."""
+def _place(network: Network, addend: int) -> tuple[int, int, int]:
+    """Return an addend's first input, and the span of its values if it has any."""
     inputs = network.architecture.inputs
-    tables = network.parameters[network.architecture.sections.priors :]
     if addend < inputs.n_dense:
-        return integer(addend), tables[:0]
+        return integer(addend), 0, 0
     place = inputs.places[addend - inputs.n_dense]
-    return integer(place[0]), tables[integer(place[2]) :][: integer(place[1])]
-
-
-@inlined
-def _weights(network: Network, j: int) -> Array:
-    """Return the readers' weights from one input."""
-    n_readers = network.architecture.n_readers
-    return network.parameters[j * n_readers : (j + 1) * n_readers]
+    start = network.architecture.sections.priors + integer(place[2])
+    return integer(place[0]), start, start + integer(place[1])
 
 
 @inlined
 def _take_step(network: Network, steps: _Changes, step: int, state: Forward) -> None:
     """Update the readers' z. The ``inputs`` gather a narrow table's changes first."""
-    z = state.responses[0, : network.architecture.n_readers]
+    parameters, n_readers = network.parameters, network.architecture.n_readers
+    z = state.responses[0, :n_readers]
     gathered = state.inputs[0]
     for k in range(steps.starts[step], steps.starts[step + 1]):
-        j, values = _addend(network, steps.addends[k])
-        if len(values):
-            add_scaled(steps.values[k], values, gathered[j : j + len(values)])
-        else:
-            add_scaled(steps.values[k], _weights(network, j), z)
+        j, start, stop = _place(network, steps.addends[k])
+        if start == stop:
+            add_scaled(steps.values[k], parameters[j * n_readers :], z)
+        for stored in range(start, stop):
+            gathered[j + stored - start] += steps.values[k] * parameters[stored]
     for k in range(steps.starts[step], steps.starts[step + 1]):
-        first, values = _addend(network, steps.addends[k])
-        for j in range(first, first + len(values)):
+        first, start, stop = _place(network, steps.addends[k])
+        for j in range(first, first + stop - start):
             if gathered[j]:
-                add_scaled(gathered[j], _weights(network, j), z)
+                add_scaled(gathered[j], network.first_matrix[j], z)
                 gathered[j] = ZERO
 
 
@@ -239,13 +235,13 @@ def _add_effects(
     for i in range(len(rows)):
         first, last = changes.starts[rows[i]], changes.starts[rows[i] + 1]
         for k in range(first, last):
-            j, values = _addend(network, changes.addends[k])
-            if len(values):
-                slope = dot(values, input_slopes[i, j:])
+            j, start, stop = _place(network, changes.addends[k])
+            if start < stop:
+                slope = dot(network.parameters[start:stop], input_slopes[i, j:])
             elif j < input_slopes.shape[1]:
                 slope = input_slopes[i, j]
             else:
-                slope = dot(_weights(network, j), slopes[i])
+                slope = dot(slopes[i], network.parameters[j * slopes.shape[1] :])
             of_row[terms[changes.addends[k]]] += changes.values[k] * slope
         for k in range(first, last):
             term = terms[changes.addends[k]]

@@ -10,6 +10,7 @@ from .._core.arrays import Array, blocks
 from .._core.inference import written_out
 from .._explain.background import typical_rows
 from .._fitting.model import Model
+from .._rbm.model import RBM
 from ._drawing import (
     BLUE,
     VERMILION,
@@ -217,6 +218,7 @@ def _input_spreads(model: Model) -> Array:
     scaler = StandardScaler()
     for rows in blocks(_N_ROWS, layout.inputs.width):
         scaler.partial_fit(written_out(network, layout.encode(data, rows)))
-    variances = scaler.var_[layout.shown_order]
+    shown = model.visible.inputs if isinstance(model, RBM) else layout.shown_order
+    variances = scaler.var_[shown]
     # A category that is too rare to appear in the rows must not look pruned.
     return np.sqrt(np.where(variances > 0, variances, 1 / _N_ROWS))

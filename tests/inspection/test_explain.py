@@ -24,7 +24,7 @@ from sksparse_dnn import (
     SRSDNNClassifier,
     SRSDNNRegressor,
 )
-from sksparse_dnn._model.background import typical_rows
+from sksparse_dnn._explain.background import typical_rows
 from sksparse_dnn.inspection import explain
 
 RNG, N = np.random.default_rng(0), 800
@@ -204,7 +204,7 @@ def test_the_made_up_background_resembles_the_training_columns():
         }
     )
     model = small(SRSDNNRegressor, max_iter=1).fit(X, X["flag"])
-    table = typical_rows(model._model.encoding, 200)
+    table = typical_rows(model._model.layout, 200)
     numbers, levels = table.numbers(slice(None)).toarray(), [0.1, 0.5, 0.9]
     assert_allclose(
         np.nanquantile(numbers, levels, axis=0),

@@ -2,8 +2,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from sksparse_dnn import SRSDNNRegressor
-from sksparse_dnn._model import attribution
-from sksparse_dnn._model.redundancy import share_among_equivalents
+from sksparse_dnn._explain import attribution
+from sksparse_dnn._explain.redundancy import share_among_equivalents
 
 
 def shared(importances, *columns):
@@ -28,10 +28,10 @@ def test_a_rare_flag_counts_even_if_the_sample_misses_it(monkeypatch):
     X[:, 0] = 0
     X[np.setdiff1d(np.arange(3000), sampled)[:15], 0] = 1
     monkeypatch.setattr(
-        "sksparse_dnn._fitting.measuring.Sample",
+        "sksparse_dnn._explain.measuring.Sample",
         lambda *args: samples.append(attribution.Sample(*args)) or samples[-1],
     )
     model = SRSDNNRegressor(n_networks=1, random_state=0).fit(X, 50 * X[:, 0] + X[:, 1])
-    assert np.ptp(samples[0].block.numbers[:, 0]) == 0
+    assert np.ptp(samples[0].block.dense[:, 0]) == 0
     assert model.feature_importances_[0] > max(0.05, model.feature_importances_[2])
     assert model.collective_weights_[0, 0] > 0.2
