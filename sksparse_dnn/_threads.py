@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from threading import Event
+from threading import Event, Thread, current_thread
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -126,6 +126,7 @@ class _Tasks:
     def __init__(self) -> None:
         self._failures = (*_FAILURES.get(), Event())
         self._ends: list[Event] = []
+        self.threads: set[Thread] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Tasks, ()
@@ -133,6 +134,7 @@ class _Tasks:
     def run[Result](self, task: Callable[[], Result]) -> Result:
         """Run a task on any worker."""
         self._ends.append(end := Event())
+        self.threads.add(current_thread())
         try:
             with _FAILURES.set(self._failures), BLAS.one_thread():
                 check_cancelled()
@@ -150,7 +152,8 @@ class _Tasks:
 def has_remote_workers() -> bool:
     """Say whether the user has chosen a joblib backend, and this isn't its task."""
     backend, _ = get_active_backend(prefer="threads")
-    return not (backend.uses_threads or backend.nesting_level or _FAILURES.get())
+    uses_threads = getattr(backend, "uses_threads", False)
+    return not (uses_threads or backend.nesting_level or _FAILURES.get())
 
 
 def distribute[Result](
@@ -168,3 +171,6 @@ def distribute[Result](
         return parallel(delayed(group.run)(task) for task in tasks)
     finally:
         group.cancel()
+        # joblib tells its threads to end, but doesn't wait for them.
+        for thread in group.threads - {current_thread()}:
+            thread.join(timeout=0 if has_remote_workers() else 1)
