@@ -32,7 +32,9 @@ class Quantiles(NamedTuple):
         """
         values, counts = np.unique(ordered, return_counts=True)
         if len(values) > n_bins + 1:
-            totals = np.cumsum(counts.clip(max=-(-len(ordered) // n_bins)))
+            while counts.max() > (per_bin := -(-counts.sum() // n_bins)):
+                counts = counts.clip(max=per_bin)
+            totals = np.cumsum(counts)
             values = values[
                 totals.searchsorted(np.arange(n_bins) / n_bins * totals[-1])
             ]

@@ -15,7 +15,7 @@ from .summaries import (
     quantiles,
     sample_rows,
     sorted_columns,
-    sparse_spread,
+    sparse_spreads,
     spreads,
 )
 
@@ -183,10 +183,11 @@ def _learn_scaling(
 ) -> tuple[Scaling, Array]:
     """Return the scaling, and whether each dense number has more than two values."""
     low, high = summary.low, summary.high
-    level = _RANGE_LEVEL if is_unit else _SPREAD_LEVEL
-    offset, size = np.zeros_like(low), np.full_like(low, np.nan)
+    levels = np.array([0.5, _RANGE_LEVEL if is_unit else _SPREAD_LEVEL])
+    offset = np.zeros_like(low)
+    distances = np.empty((len(low), 2))
     if n_dense < len(low):
-        size[n_dense:] = sparse_spread(sample[:, n_dense:], level)
+        distances[n_dense:] = sparse_spreads(sample[:, n_dense:], levels)
     is_graded = np.zeros(n_dense, bool)
     is_mostly_zero = 2 * summary.n_nonzero < summary.n_present + summary.n_missing
     for part, ordered in sorted_columns(sample, np.arange(n_dense)):
@@ -197,12 +198,13 @@ def _learn_scaling(
             offset[part] = np.where(has_bottom, bottom, low[part])
         else:
             median = np.where(np.isnan(median), low[part], median)
-            offset[part] = np.where(is_mostly_zero[part], 0, median)
             # A value such as -9999 must not set the scale, however many rows share it.
             most = ordered.shape[1] // MAX_BINS + 1
             ordered[:, most:][ordered[:, most:] == ordered[:, :-most]] = np.nan
-        middle, tail = spreads(ordered, offset[part], np.array([0.5, level])).T
-        size[part] = np.minimum(tail, _MAX_TAIL * middle)
+            offset[part] = np.where(is_mostly_zero[part], 0, _centres(ordered, median))
+        distances[part] = spreads(ordered, offset[part], levels)
+    middle, tail = distances.T
+    size = np.minimum(tail, _MAX_TAIL * middle)
     # The sample may have missed the few rows in which a number varies.
     size = np.where(np.isnan(size), high - low, size).clip(1e-300)
     scale = np.where(low < high, (1.0 if is_unit else _NORMAL_SPREAD) / size, 0)
@@ -213,6 +215,13 @@ def _learn_scaling(
         kept = widened((low - offset) * scale, (high - offset) * scale)
         clipping = *kept, np.nan * ones, options.limit * ones, options.gain * ones
     return Scaling(offset, scale, *clipping), is_graded
+
+
+def _centres(thinned: Array, medians: Array) -> Array:
+    """Return the medians, but for those that are a common value far from the rest."""
+    others = quantiles(np.sort(thinned, axis=1), 0.5)[:, 0]
+    reach = _MAX_TAIL * spreads(thinned, others, 0.5)[:, 0]
+    return np.where(np.abs(medians - others) > reach, others, medians)
 
 
 def _learn_knots(

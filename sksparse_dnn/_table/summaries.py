@@ -135,11 +135,11 @@ def spreads(columns: Array, centres: Array, levels: Array | float) -> Array:
     return quantiles(distances, levels)
 
 
-def sparse_spread(sample: Matrix, level: float) -> Array:
-    """Return one of the ``spreads`` about 0 of each column of a CSR matrix."""
+def sparse_spreads(sample: Matrix, levels: Array) -> Array:
+    """Return the ``spreads`` about 0 of each column of a CSR matrix."""
     is_present = ~np.isnan(sample.data)
     columns, sizes = sample.indices[is_present], np.abs(sample.data[is_present])
-    counts = np.bincount(columns, minlength=sample.shape[1])
-    ranks = np.cumsum(counts) - counts + ((counts - 1) * level).astype(int)
+    counts = np.bincount(columns, minlength=sample.shape[1])[:, None]
+    ranks = np.cumsum(counts, axis=0) - counts + ((counts - 1) * levels).astype(int)
     ordered = np.append(sizes[np.lexsort((sizes, columns))], np.nan)
     return ordered[np.where(counts > 0, ranks, -1)].astype(float)
