@@ -7,14 +7,17 @@ from pathlib import Path
 import pytest
 
 import sksparse_dnn
+from sksparse_dnn._table.columns import KINDS
 
 PACKAGE = Path(sksparse_dnn.__file__).parent
 #: Each part may import only those after it.
 PARTS = [
     *("__init__", "export", "inspection", "metrics", "datasets"),
-    *("_search", "_estimators", "_fitting", "_model", "_data", "_core"),
+    *("_search", "_estimators", "_saving", "_explain", "_ensemble", "_rbm"),
+    *("_fitting", "_table", "_core"),
     *("_threads", "_limits", "_sklearn", "_version"),
 ]
+MIGRATIONS = ("format_", "migrat")
 CORE_FOLDERS = ["training", "objectives", "equations"]
 
 
@@ -41,6 +44,20 @@ def test_imports_go_one_way(pattern, depth, order):
         if name[0] == PACKAGE.name and (depth == 1 or name[depth] in order)
     }
     assert pairs and not {(a, b) for a, b in pairs if order.index(a) > order.index(b)}
+
+
+def test_only_the_columns_and_the_migration_know_the_kinds():
+    kinds = {kind.__module__.split(".")[-1] for kind in KINDS}
+    known = kinds | {kind.__name__ for kind in KINDS} | {"KINDS"}
+    users = {
+        ("/".join(module[1:]), name[3])
+        for module, name in imports("**/*.py")
+        if name[1:3] == ["_table", "columns"] and name[3] in known
+        if module[1:3] != ("_table", "columns")
+        if not (module[1] == "_saving" and module[2].startswith(MIGRATIONS))
+    }
+    # Plain numbers are the columns for which a table keeps no object.
+    assert users == {("_table/table", "number")}
 
 
 def test_the_core_needs_only_numpy_scipy_and_numba():

@@ -1,11 +1,20 @@
+import signal
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from threading import Barrier, Event, Thread, current_thread, get_ident
 from threading import enumerate as all_threads
 
 import pytest
+from joblib import parallel_config
 from threadpoolctl import ThreadpoolController, threadpool_limits
 
-from sksparse_dnn._threads import check_cancelled, thread_pool, training_pool
+from sksparse_dnn._threads import (
+    check_cancelled,
+    distribute,
+    has_remote_workers,
+    thread_pool,
+    training_pool,
+)
 
 #: Only a test that fails waits for this many seconds.
 PATIENCE = 5
@@ -130,3 +139,76 @@ def test_the_limit_is_restored_by_another_thread_than_the_one_that_set_it():
         may_end.set()
         ending.result()
         assert blas_threads() == before
+
+
+def test_distributed_tasks_run_side_by_side_with_one_blas_thread_each():
+    barrier = Barrier(3, timeout=PATIENCE)
+
+    def task(item):
+        barrier.wait()
+        return item, get_ident(), max(blas_threads())
+
+    with threadpool_limits(2):
+        before = blas_threads()
+        results = distribute([partial(task, n) for n in range(9)], 3, is_brief=False)
+        assert blas_threads() == before
+    items, threads, limits = zip(*results, strict=True)
+    assert items == tuple(range(9)) and len(set(threads)) == 3 and set(limits) == {1}
+
+
+@pytest.mark.parametrize("n_jobs, is_brief", [(1, False), (4, True), (None, False)])
+def test_brief_or_limited_tasks_stay_on_the_calling_thread(n_jobs, is_brief):
+    with threadpool_limits(1):
+        assert distribute([get_ident] * 4, n_jobs, is_brief) == [get_ident()] * 4
+
+
+def fail():
+    raise ValueError("the cause")
+
+
+def press_ctrl_c():
+    signal.raise_signal(signal.SIGINT)
+    until_cancelled()
+
+
+@pytest.mark.parametrize(
+    "action, error", [(fail, ValueError), (press_ctrl_c, KeyboardInterrupt)]
+)
+@pytest.mark.parametrize("culprit", [0, 1])
+def test_an_error_or_ctrl_c_ends_all_distributed_tasks(action, error, culprit, request):
+    # A process that was started in the background ignores Ctrl-C.
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, handler))
+    barrier = Barrier(2, timeout=PATIENCE)
+    running = set()
+    finished = []
+
+    def task(item):
+        running.add(item)
+        try:
+            if item < 2:
+                barrier.wait()
+            action() if item == culprit else until_cancelled()
+            finished.append(item)
+        finally:
+            running.remove(item)
+
+    with threadpool_limits(2):
+        before = blas_threads()
+        threads = set(all_threads())
+        with pytest.raises(error):
+            distribute([partial(task, n) for n in range(10)], 2, is_brief=False)
+        assert not running and not finished
+        assert blas_threads() == before
+    assert set(all_threads()) <= threads
+    assert distribute([check_cancelled] * 2, 2, is_brief=False) == [None, None]
+
+
+@pytest.mark.parametrize(
+    "backend, expected", [("loky", True), ("threading", False), ("sequential", False)]
+)
+def test_workers_are_remote_only_if_chosen_and_never_inside_a_task(backend, expected):
+    assert not has_remote_workers()
+    with parallel_config(backend=backend):
+        assert has_remote_workers() == expected
+        assert distribute([has_remote_workers], 1, is_brief=False) == [False]

@@ -1,4 +1,4 @@
-"""A search on a real cluster, which the test starts on loopback."""
+"""Searches and ensembles on a real cluster, which the test starts on loopback."""
 
 import os
 import uuid
@@ -7,12 +7,14 @@ import cloudpickle
 import joblib
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
-from helpers import small
+from distributed import Client, LocalCluster, get_task_stream
+from helpers import CLASSIFIERS, mixed_table, small
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 from sklearn.datasets import make_classification
 
 from sksparse_dnn import SparsitySearchCV
+from sksparse_dnn._core.training.loop import Trainer
 
 GRID = {"lambda_kl": [0, 0.3], "tau_l1": [0, 0.01]}
 
@@ -81,6 +83,29 @@ def test_scores_are_the_local_ones_and_data_is_sent_once(client, data, monkeypat
     assert_array_equal(remote, scores(data, n_jobs=1))
     assert len(task_sizes) > 1 and max(task_sizes) < data[0].nbytes / 10
     assert sum(scattered) == 1
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+@pytest.mark.parametrize("n_networks", [1, 6])
+def test_members_are_fitted_on_the_workers_as_on_one_thread(
+    client, kind, n_networks, monkeypatch
+):
+    X, y = mixed_table()
+    model = small(kind, hidden_layer_sizes="auto", n_networks=n_networks, max_iter=5)
+    local = clone(model).set_params(n_jobs=1).fit(X, y)
+
+    def refuse(*_):
+        raise AssertionError("A member was trained in the client's process.")
+
+    # The workers are other processes, which this doesn't reach.
+    monkeypatch.setattr(Trainer, "run_epoch", refuse)
+    with get_task_stream(client) as stream, joblib.parallel_config(backend="dask"):
+        remote = model.fit(X, y)
+    workers = {task["worker"] for task in stream.data}
+    assert len(workers) == min(n_networks, 2)
+    assert_array_equal(remote.predict_proba(X), local.predict_proba(X))
+    assert remote.validation_loss_curve_ == local.validation_loss_curve_
+    assert remote.member_settings_ == local.member_settings_
 
 
 def test_survives_the_loss_of_a_worker(client, data, tmp_path):

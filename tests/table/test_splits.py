@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from scipy import stats
 
-from sksparse_dnn._data.splits import fraction_splits, places, read_groups
+from sksparse_dnn._table.splits import fraction_splits, places, read_groups
 
 COUNTS = st.lists(st.integers(1, 80), min_size=2, max_size=6)
 

@@ -4,12 +4,13 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from sksparse_dnn._core.equations import encoding
-from sksparse_dnn._data.encoders.numbers import make_bins
 
 
 def scaling_of(offset, scale, bound, missing_code, limit=np.inf, gain=1.0):
-    arrays = np.broadcast_arrays(offset, scale, -bound, bound, missing_code)
-    return encoding.Scaling(*np.array(arrays, float), limit, gain)
+    arrays = np.broadcast_arrays(
+        offset, scale, -bound, bound, missing_code, limit, gain
+    )
+    return encoding.Scaling(*np.array(arrays, float))
 
 
 def test_numbers_are_centred_clipped_and_squashed_whether_dense_or_sparse():
@@ -26,19 +27,32 @@ def test_numbers_are_centred_clipped_and_squashed_whether_dense_or_sparse():
     assert_allclose(out, expected.ravel())
 
 
-@pytest.mark.parametrize("extends", [False, True])
-def test_a_position_among_bins_interpolates_their_edges(extends):
-    edges = {2: np.array([-2, -1, 0.5, 3]), 0: np.array([0.0, 1])}
+@pytest.mark.parametrize("limit", [np.inf, 6.0])
+def test_a_number_is_interpolated_between_knots_and_follows_a_trend_beyond(limit):
+    positions = np.array([-2, -1, 0.5, 3, 0, 1])
+    scores, table = np.random.default_rng(0).normal(size=(2, 6))
+    knots = encoding.Knots(
+        np.array([2, 0]), np.array([0, 4, 6]), positions, scores, limit
+    )
     grid = np.arange(-5, 5, 0.25)
-    values, out = np.c_[grid, 0 * grid, grid], np.empty((len(grid), 2))
+    values = np.c_[grid, 0 * grid, grid]
+    dense = np.zeros((len(grid), 5))
+    lookups = np.empty((len(grid), 4), np.int32)
+    shares = np.empty(lookups.shape)
     scaling = scaling_of(np.zeros(3), 1, 99, np.nan)
-    encoding.bin_rows(scaling, make_bins(edges, extends=extends), values, out)
-    expected = np.array([np.interp(grid, e, range(len(e))) for e in edges.values()]).T
-    if extends:
-        # The slope is that of the outer two of three bins, or of the only bin.
-        expected[:, 0] += (grid - 3).clip(0) * 2 / 4 + (grid + 2).clip(max=0) * 2 / 2.5
-        expected[:, 1] = grid
-    assert_allclose(out, expected, atol=1e-12)
+    encoding.locate_rows(scaling, knots, values, dense, lookups, shares)
+    found = (table[lookups] * shares).reshape(-1, 2, 2).sum(axis=2)
+
+    z = grid / np.sqrt(1 + (grid / limit) ** 2)
+    # The slope is that of the outer two of three bins, or of the only bin.
+    first = np.interp(z, positions[:4], table[:4])
+    first += (z - 3).clip(0) * (table[3] - table[1]) / 4
+    first += (z + 2).clip(max=0) * (table[2] - table[0]) / 2.5
+    second = table[4] + z * (table[5] - table[4])
+    assert_allclose(found, np.c_[first, second], atol=1e-12)
+    for column, part in ((3, slice(0, 4)), (4, slice(4, 6))):
+        assert_allclose(dense[:, column], np.interp(z, positions[part], scores[part]))
+    assert not dense[:, :3].any()
 
 
 def test_a_scan_adds_up_over_blocks():

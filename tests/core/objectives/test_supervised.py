@@ -2,18 +2,17 @@
 
 from itertools import product
 
+import naive
 import numpy as np
 import pytest
 from helpers import numerical_gradient, sigmoid
-from numpy.testing import assert_allclose
-from scipy import sparse
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import log_softmax, xlogy
 
 from sksparse_dnn._core import inference
-from sksparse_dnn._core.architecture import Architecture
+from sksparse_dnn._core.architecture import WIDE, Architecture, Inputs
 from sksparse_dnn._core.compiling import entry_point
 from sksparse_dnn._core.equations.activations import ACTIVATIONS
-from sksparse_dnn._core.equations.input_layer import SCALE_SPEED
 from sksparse_dnn._core.equations.losses import LOSSES, Loss
 from sksparse_dnn._core.equations.noise import branch, dropout_factor
 from sksparse_dnn._core.equations.penalties import UNKNOWN, ResponsePenalty
@@ -25,12 +24,11 @@ from sksparse_dnn._core.objectives.supervised import (
     Workspace,
     supervised_gradient,
 )
-from sksparse_dnn._core.rows import Block, Inputs
+from sksparse_dnn._core.rows import Block
 
 N_ROWS, KEY = 9, 7
 ROWS = np.arange(N_ROWS)
 LEVELS = np.array([0.1, 0.5, 0.8])
-RESPONSE = {"relu": lambda z: np.maximum(z, 0), "logistic": sigmoid, "tanh": np.tanh}
 ACTIVITY = {"relu": lambda a: a / (1 + a), "logistic": lambda a: a, "tanh": np.square}
 LOSS = {
     "softmax": lambda z, y: -y * log_softmax(z, axis=1),
@@ -51,67 +49,41 @@ compiled_gradient = entry_point(supervised_gradient)
 
 
 def dense_rows(rng, n_columns=4):
-    """Return some inputs, a block of them, and that block as a matrix."""
+    """Return some inputs, and a block of them."""
     x = rng.normal(size=(N_ROWS, n_columns)) * (rng.random((N_ROWS, n_columns)) < 0.7)
-    return Inputs.of(n_columns), Block.of(x), x
+    return Inputs.of(n_columns), Block.of(x)
 
 
-def mixed_rows(rng, n_numbers=2, n_statistics=1, n_bins=(3, 1)):
-    """The same with target statistics, bins, and lookups of which one goes unused."""
-    starts, centres = np.cumsum([0, *n_bins]), rng.random(sum(n_bins)).round()
-    centres[1:2] = 0.3
-    groups = np.array([0, 0, 0, 1, 2], np.int32)
-    numbers, statistics = (
-        rng.normal(size=(N_ROWS, n)) for n in (n_numbers, n_statistics)
-    )
-    positions, bins = np.empty((N_ROWS, len(n_bins))), []
-    for column, count in enumerate(n_bins):
-        position = rng.uniform(0, count, N_ROWS)
-        position[:5] = -1.3, count + 0.7, 0, 1, count
-        positions[:, column], half = position, (count + 1) // 2
-        for k in range(count):
-            # Beyond an edge, the bins of that half share the trend.
-            below = np.minimum(position, 0) / half * (k < half)
-            above = np.maximum(position - count, 0) / half * (k >= count - half)
-            bins.append(np.clip(position - k, 0, 1) + below + above)
-    # The sixth lookup is that of an unseen category, which training skips.
-    lookups = rng.normal(size=(N_ROWS, 6)) * (rng.random((N_ROWS, 6)) < 0.5)
-    lookups[:, 1] = 0
-    csr = sparse.csr_array(lookups)
-    block = Block.of(numbers)._replace(
-        statistics=statistics,
-        positions=positions,
-        starts=csr.indptr.astype(np.int64),
-        indices=csr.indices,
-        values=csr.data,
-    )
-    bins = np.reshape(bins, (-1, N_ROWS)).T - centres
-    x = np.hstack([numbers, statistics, bins, lookups[:, :5]])
-    return Inputs(n_numbers + n_statistics, starts, centres, groups), block, x
+def mixed_rows(rng, n_dense=2, widths=(3, WIDE, 5, WIDE)):
+    """The same with tables. One row looks nothing up, and no row the second entry."""
+    inputs = Inputs.of(n_dense, [3 + n % 2 for n in range(len(widths))], widths)
+    shape = N_ROWS, inputs.table_starts[-1]
+    lookups = rng.normal(size=shape) * (rng.random(shape) < 0.5)
+    lookups[4] = 0
+    lookups[:, inputs.table_starts[:-1] + 1] = 0
+    return inputs, naive.block_of(rng.normal(size=(N_ROWS, n_dense)), lookups)
 
 
 def random_parameters(architecture, rng, spread=0.4):
     flat = rng.normal(spread / 4, spread, architecture.sections.total)
-    architecture.log_scales(flat)[:] /= SCALE_SPEED
+    scales = architecture.scales(flat)
+    scales[:] = rng.uniform(0.5, 1.5, scales.shape)
+    scales[0, ::3] *= -1
     return flat
 
 
-def scales_of(architecture, flat):
-    scales = np.exp(SCALE_SPEED * architecture.log_scales(flat))
-    return scales / np.sqrt(np.mean(scales**2))
-
-
-def forward(architecture, flat, x, masks=None):
+def trained_entries(architecture, block, rows=ROWS):
+    """Mark all but the priors, and the wide rows that a batch doesn't look up."""
+    inputs = architecture.inputs
+    is_used = naive.lookups_of(inputs, block)[rows].any(axis=0)
+    is_wide = np.repeat(inputs.table_widths, inputs.table_sizes) == WIDE
+    is_trained = np.ones(architecture.sections.total, bool)
+    architecture.matrices(is_trained)[0][inputs.n_values :] = is_used[is_wide, None]
     if architecture.is_scaled:
-        x = x * scales_of(architecture, flat)[architecture.inputs.groups]
-    response = RESPONSE[[*ACTIVATIONS][architecture.activation]]
-    *hidden, output = architecture.unpack(flat)
-    below, responses = x, []
-    for depth, (weights, bias) in enumerate(hidden):
-        reads = np.hstack([below, x]) if depth and architecture.concatenates else below
-        responses.append(response(reads @ weights + bias))
-        below = responses[-1] * (masks[depth] if masks else 1)
-    return below @ output.weights + output.bias, responses
+        learned, prior = architecture.scales(is_trained)
+        learned[inputs.n_values :] = is_used[is_wide]
+        prior[:] = False
+    return is_trained
 
 
 def penalty_of(a, activation, penalty, weights):
@@ -121,28 +93,25 @@ def penalty_of(a, activation, penalty, weights):
     return penalty.kl * weights.mean() * kl + penalty.l1 * l1
 
 
-def evaluate(
-    objective,
-    architecture,
-    flat,
-    block,
-    targets,
-    batches=(ROWS,),
-    mean=None,
-    n_threads=1,
-):
+def evaluate(objective, architecture, flat, block, targets, batches=(ROWS,), mean=None):
     """Return the loss and the gradient of the last batch."""
     network = Network.of(architecture, flat)
-    work = Workspace.of(network, N_ROWS, objective.dropout, n_threads)
+    work = Workspace.of(network, N_ROWS, objective.dropout)
+    # Nothing may be read before it is written.
+    for buffer in (work.gradient.values, work.forward.inputs, work.backward.slopes):
+        buffer[:] = np.nan
     for rows in batches:
         unknown = np.full(architecture.unit_starts[-2], UNKNOWN)
         activity = unknown if mean is None else mean
         loss = compiled_gradient(
             objective, network, block, targets, rows, KEY, activity, work
         )
-    gradient = work.gradient
-    architecture.input_weights(gradient.values)[2][~gradient.is_used] = 0
-    return loss, gradient.values
+    values, is_used, used = work.gradient
+    is_trained = trained_entries(architecture, block, rows)
+    wide_rows = architecture.matrices(is_trained)[0][architecture.inputs.n_values :, 0]
+    assert_array_equal(is_used, wide_rows)
+    assert sorted(used[: used[-1]]) == np.flatnonzero(wide_rows).tolist()
+    return loss, np.where(is_trained, values, 0)
 
 
 def check(
@@ -156,7 +125,8 @@ def check(
     dropout=None,
     **layout,
 ):
-    rng, (inputs, block, x) = np.random.default_rng(1), rows
+    rng = np.random.default_rng(1)
+    inputs, block = rows
     architecture = Architecture.of(
         inputs, (*hidden, 3), ACTIVATIONS[activation], **layout
     )
@@ -172,36 +142,30 @@ def check(
     targets = Targets.of(labels if loss == "softmax" else y, *factors, dtype="float64")
     objective = Supervised(Loss.of(loss, 3, LEVELS), penalty, dropout or Dropout(), 0.1)
     reported, gradient = evaluate(objective, architecture, flat, block, targets)
-    masks = None
-    if dropout:
-        input_mask, *masks = dropout_masks(architecture, dropout)
-        x = x * input_mask
+    masks = dropout_masks(architecture, dropout) if dropout else None
 
     def data_loss(z):
         return np.mean(weights * loss_weights * LOSS[loss](z, y).sum(axis=1))
 
     def value(flat):
-        z, responses = forward(architecture, flat, x, masks)
+        z, responses = naive.forward(architecture, flat, block, masks)
         penalties = sum(penalty_of(a, activation, penalty, weights) for a in responses)
         # The pressure on the scales is set by the loss, and not differentiated.
         pressure = objective.scale_l1 * min(1, reported / objective.loss.chance) ** 0.5
-        size = scales_of(architecture, flat).sum() if architecture.is_scaled else 0
+        size = np.abs(architecture.scales(flat)[0]).sum()
         return data_loss(z) + penalties + pressure * size
 
-    assert_allclose(gradient, numerical_gradient(value, flat), atol=2e-6, rtol=1e-5)
-    scores = forward(architecture, flat, x, masks)[0]
+    expected = numerical_gradient(value, flat) * trained_entries(architecture, block)
+    assert_allclose(gradient, expected, atol=2e-6, rtol=1e-5)
+    scores = naive.forward(architecture, flat, block, masks)[0]
     assert reported == pytest.approx(data_loss(scores))
     if not dropout:
-        network = inference.prepared(architecture, flat)
+        network = inference.folded(architecture, flat, float)
         assert_allclose(inference.outputs(network, block, ROWS), scores)
 
 
 def dropout_masks(architecture, dropout):
-    """Draw the masks of the inputs and of each hidden layer. Bins drop by column."""
-    inputs = architecture.inputs
-    n_lookups, positions = len(inputs.lookup_groups), inputs.groups.copy()
-    first = inputs.n_dense + len(inputs.bin_starts) - 1
-    positions[inputs.width - n_lookups :] = first + np.arange(n_lookups)
+    """Draw the masks of the inputs and of each hidden layer."""
 
     def mask(keys, positions, rate):
         rate = np.float32(rate)
@@ -209,7 +173,7 @@ def dropout_masks(architecture, dropout):
 
     with np.errstate(over="ignore"):
         keys = [branch(KEY, row) for row in range(N_ROWS)]
-        masks = [mask(keys, positions, dropout.inputs)]
+        masks = [mask(keys, range(architecture.inputs.width), dropout.inputs)]
         for layer, width in enumerate(architecture.widths[:-1], 1):
             own = [branch(key, layer) for key in keys]
             masks.append(mask(own, range(width), dropout.hidden))
@@ -227,14 +191,21 @@ def test_each_unit_and_loss(activation, loss):
 
 
 @pytest.mark.parametrize("scaled", [False, True])
+@pytest.mark.parametrize("hidden", [(4, 1), (1,)])
 @pytest.mark.parametrize(
     "kinds",
-    [(0, 0, ()), (0, 0, (4, 2, 5)), (0, 2, ()), (1, 0, (2,)), (2, 1, (3, 1))],
-    ids=["lookups", "bins", "statistics", "one number", "all"],
+    [(0, [WIDE]), (0, [2, 1]), (1, []), (1, [1]), (2, [WIDE, 4, WIDE, 3])],
+    ids=["wide", "narrow", "one number", "one value", "all"],
 )
-def test_each_kind_of_input(kinds, scaled):
+def test_each_kind_of_input(kinds, hidden, scaled):
     rows = mixed_rows(np.random.default_rng(0), *kinds)
-    check(rows, "tanh", "softmax", hidden=(4, 1), is_weighted=True, scaled=scaled)
+    check(rows, "tanh", "softmax", hidden=hidden, is_weighted=True, scaled=scaled)
+
+
+@pytest.mark.parametrize("width", range(1, 10))
+def test_each_width_of_a_narrow_table(width):
+    rows = mixed_rows(np.random.default_rng(0), 1, [width, 2, width])
+    check(rows, "tanh", "softmax", hidden=(3,), scaled=True)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)
@@ -248,14 +219,15 @@ def test_dropout_leaves_the_penalty_on_whole_responses(activation, more):
 @pytest.mark.parametrize("activation, penalty", [*product(ACTIVATIONS, PENALTIES)])
 def test_autoencoder(activation, penalty):
     rng = np.random.default_rng(3)
-    inputs, block, x = dense_rows(rng)
+    inputs, block = dense_rows(rng)
+    x = block.dense
     architecture = Architecture.of(inputs, (3, 4), ACTIVATIONS[activation])
     flat, targets = random_parameters(architecture, rng), Targets.of(x, dtype="float64")
     objective = Supervised(Loss.of("squared", 4), penalty)
     _, gradient = evaluate(objective, architecture, flat, block, targets)
 
     def value(flat):
-        z, (a,) = forward(architecture, flat, x)
+        z, (a,) = naive.forward(architecture, flat, block)
         error = np.sum((z - x) ** 2) / N_ROWS
         return error + penalty_of(a, activation, penalty, np.ones(N_ROWS))
 
@@ -264,7 +236,8 @@ def test_autoencoder(activation, penalty):
 
 def problem(rows, widths, activation="relu", penalty=PENALTIES[0], **layout):
     """Return the arguments of ``evaluate``, for a classifier."""
-    rng, (inputs, block, _) = np.random.default_rng(0), rows
+    rng = np.random.default_rng(0)
+    inputs, block = rows
     architecture = Architecture.of(inputs, widths, ACTIVATIONS[activation], **layout)
     targets = Targets.of(ROWS % widths[-1], dtype="float64")
     objective = Supervised(Loss.of("softmax", widths[-1]), penalty)
@@ -273,14 +246,22 @@ def problem(rows, widths, activation="relu", penalty=PENALTIES[0], **layout):
 
 
 @pytest.mark.parametrize("concatenate", [False, True])
-def test_skipping_silent_units_gives_the_dense_gradient(concatenate):
-    rows = dense_rows(np.random.default_rng(0), 70)
-    arguments = problem(rows, (107, 61, 3), concatenate=concatenate)
-    # If BLAS has no thread every product skips zeros, and if it has many, none does.
-    skipped, full = (evaluate(*arguments, n_threads=n) for n in (0, 99))
-    assert skipped[0] == pytest.approx(full[0], rel=1e-12)
-    assert_allclose(skipped[1], full[1], atol=1e-14)
-    assert (skipped[1] != full[1]).any(), "The two sum in different orders."
+def test_layers_wider_than_a_strip_of_the_kernels(concatenate):
+    rng = np.random.default_rng(0)
+    rows = mixed_rows(rng, 70)
+    arguments = problem(
+        rows, (107, 61, 3), "relu", ResponsePenalty(), concatenate=concatenate
+    )
+    _, architecture, flat, block, _ = arguments
+    gradient = evaluate(*arguments)[1]
+    directions = rng.normal(size=(5, len(flat)))
+
+    def value(steps):
+        z, _ = naive.forward(architecture, flat + steps @ directions, block)
+        return -log_softmax(z, axis=1)[ROWS, ROWS % 3].mean()
+
+    expected = numerical_gradient(value, np.zeros(5), 1e-7)
+    assert_allclose(directions @ gradient, expected, rtol=1e-6)
 
 
 def test_a_batch_leaves_nothing_behind_for_the_next():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sksparse_dnn._core.rows import Source
 from sksparse_dnn._core.training.loop import Plan, Trainer
-from sksparse_dnn._core.training.optimizers import Optimizer
+from sksparse_dnn._core.training.optimizers import ADAM, Optimizer
 from sksparse_dnn._core.training.state import State
 
 
@@ -16,7 +16,7 @@ class Recorder(Trainer):
     responses = None
 
     def __init__(self, rows, batch_size):
-        plan, state = Plan(Optimizer(True, 0.1), batch_size, 2), State.of(np.ones(1), 0)
+        plan, state = Plan(Optimizer(ADAM, 0.1), batch_size, 2), State.of(np.ones(1), 0)
         super().__init__(plan, state, Source(None, len(rows), 1), rows, 0)
         self.batches, self.steps = [], []
 

@@ -3,9 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from sksparse_dnn._core.architecture import Architecture
+from sksparse_dnn._core.architecture import Architecture, Inputs
 from sksparse_dnn._core.equations.activations import TANH
-from sksparse_dnn._core.rows import Inputs
 from sksparse_dnn._core.training.pruning import prune, pruned_share
 from sksparse_dnn._core.training.state import State
 
@@ -29,6 +28,14 @@ def test_under_adam_a_large_weight_that_matters_little_goes_first():
     architecture, state = one_unit(3, 1, 1, 0, 0)
     state.second_moment[:] = 1e-4, 1, 1, 1, 1
     assert_array_equal(prune(architecture, state, 0.5, 0.5).parameters[:2], [0, 1])
+
+
+def test_an_input_that_is_scaled_down_loses_its_weights_first():
+    architecture = Architecture.of(Inputs.of(3), (1, 1), TANH, scaled=True)
+    state = State.of(np.ones(architecture.sections.total), 1)
+    state.parameters[:3] = 2, 1, 2
+    architecture.scales(state.parameters)[:] = [0.01, -1, 1], [1, 1, 0.01]
+    assert_array_equal(prune(architecture, state, 0.6, 0.6).mask, [False, True, False])
 
 
 @given(st.lists(st.integers(-2, 2), min_size=20, max_size=20), st.integers(0, 19))

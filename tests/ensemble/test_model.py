@@ -1,17 +1,28 @@
+import layouts
+import naive
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import CLASSIFIERS, small
 from numpy.testing import assert_allclose
+from scipy.special import softmax
+
+from sksparse_dnn._core.inference import PrunedNetwork
+
+
+def compacted(model):
+    """Return the pruned networks that a model has made so far."""
+    made = [n for member in model._model.members for n in member._compiled.values()]
+    return [network for network in made if isinstance(network, PrunedNetwork)]
 
 
 def through_both_networks(model, X):
     """Return the probabilities of all rows at once, and of a few at a time."""
-    assert not any("pruned" in key for key in model._model._networks)
+    assert not compacted(model)
     few = [model.predict_proba(X[start : start + 18]) for start in range(0, len(X), 18)]
-    assert not any("pruned" in key for key in model._model._networks)
+    assert not compacted(model)
     many = model.predict_proba(X)
-    assert any("pruned" in key for key in model._model._networks)
+    assert compacted(model)
     return many, np.vstack(few)
 
 
@@ -23,7 +34,7 @@ def test_many_rows_go_through_a_compact_pruned_network(kind, n_networks, digits)
         kind, hidden_layer_sizes=(200, 100), weight_sparsity=0.97, n_networks=n_networks
     )
     assert_allclose(*through_both_networks(model.fit(X, y), X), atol=1e-12)
-    pruned = model._model._pruned(0, X.dtype)
+    pruned = compacted(model)[0]
     assert len(pruned.biases) < 300 and len(pruned.inputs) < len(model.coefs_[0])
     # The first layer, too, has units that reach no output.
     _, second, output = model.coefs_
@@ -43,3 +54,19 @@ def test_a_pruned_network_reads_every_kind_of_input(kind, dtype):
     X.loc[::7, "c"], X.loc[::11, "c"] = "unseen", None
     atol = 100 * np.finfo(dtype).eps
     assert_allclose(*through_both_networks(model, X), atol=atol)
+
+
+@pytest.mark.parametrize("kind", CLASSIFIERS)
+def test_members_of_different_shapes_are_averaged(kind, wine):
+    X, y = wine
+    model = small(kind, hidden_layer_sizes="auto", n_networks=4, max_iter=3).fit(X, y)
+    members = model._model.members
+    assert len({member.architecture.widths for member in members}) > 2
+    block = layouts.encoded(model._model.layout, X)
+    scores, responses = zip(
+        *(naive.forward(m.architecture, m.state.parameters, block) for m in members),
+        strict=True,
+    )
+    expected = softmax(scores, axis=2).mean(axis=0)
+    assert_allclose(model.predict_proba(X), expected, atol=1e-5)
+    assert_allclose(model.transform(X), responses[0][-1], atol=1e-5)
