@@ -76,7 +76,8 @@ def split_amount(text: str) -> Written | None:
     if text.lower() in FLAGS:
         return Written(text, str(FLAGS[text.lower()]))
     match = _AMOUNT.fullmatch(text)
-    if match is None:
+    # Money has no exponent, and saved models read such text as a marker.
+    if match is None or (match["before"] and match["exponent"]):
         return None
     is_negative = any(match.group("open", "late", "last")) or match["sign"] not in "+"
     unit = " ".join(filter(None, match.group("before", "after")))
