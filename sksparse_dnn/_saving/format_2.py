@@ -242,7 +242,7 @@ class _Encoding:
 
     def _new_numbers(self) -> Saved:
         own, order = self._numbers, self.order
-        new_number = _ranks(order)
+        new_number = np.argsort(order)
         if (scaling := own["scaling"]) is not None:
             scaling = {
                 name: np.broadcast_to(values, order.shape)[order]
@@ -508,7 +508,9 @@ def _bounded(machine: Saved, numbers: Saved) -> Saved:
     reach = reach[: len(fields)] + _GAUSSIAN_TAIL
     if (scaling := numbers["scaling"]) is not None:
         scale, limit = scaling["scale"], scaling["limit"]
-        reach = (scaling["gain"] * limit * (scale > 0))[fields.argsort()]
+        # Bounds this far beyond the clip move no mean that can be decoded.
+        reach = scaling["gain"] * limit + _GAUSSIAN_TAIL
+        reach = np.where(scale > 0, reach, 0)[fields.argsort()]
         distances = _GAUSSIAN_TAIL * limit / np.where(scale > 0, scale, np.inf)
         summary = numbers["summary"]
         is_unknown = summary["n_present"][fields] == 0
