@@ -127,10 +127,13 @@ def test_sparse_numbers_among_dense_ones_and_categories(check, kind):
     rows = rng.normal(size=(300, 900)) * (rng.random((300, 900)) < 0.02)
     rows[:, 400:408] = X
     rows[:, 5] = np.arange(300) % 7
-    rows[::50, [3, 401]] = np.nan
+    rows[:, 3] = np.arange(300) == 7
+    rows[::150, [3, 401]] = np.nan
     model = small(kind, categorical_features=[5])
     model.fit(rows, Y > 0 if is_classifier(model) else Y)
-    assert 8 <= model._model.layout.numbers.n_dense < 20
+    numbers = model._model.layout.numbers
+    assert 3 in numbers.fields[numbers.n_dense :]
+    assert 400 in numbers.fields[: numbers.n_dense]
     check(model, rows, sparse.csr_array(-2 * rows))
 
 
@@ -154,7 +157,12 @@ def test_wide_tables_from_a_pretrained_rbm(check, columns):
     table, y = shops()
     table = table[columns]
     rbm = FrozenEstimator(small(SparseRBMTransformer).fit(table))
-    model = SRSDNNRegressor((12, 8), pretrained=rbm, n_networks=2, random_state=0)
+    model = small(
+        SRSDNNRegressor,
+        hidden_layer_sizes=(12, 8),
+        activation="logistic",
+        pretrained=rbm,
+    )
     model.fit(table, y)
     assert "colour=red" in model.encoded_feature_names_
     check(model, table, *harder(table))
