@@ -85,12 +85,12 @@ def assert_as_recorded(found, path, *, are_outputs):
         expected = {n: a for n, a in recorded.items() if (":" in n) == are_outputs}
     assert expected
     for name, array in expected.items():
-        assert (found[name].shape, found[name].dtype) == (array.shape, array.dtype), (
-            name
-        )
+        assert found[name].shape == array.shape, name
+        assert found[name].dtype == array.dtype, name
         if array.dtype.kind == "f":
             # Weights are float32, and the order of their sums may change.
-            atol = 1e-5 * np.nanstd(array) + 1e-9 if array.size else 0
+            present = array[~np.isnan(array)]
+            atol = 1e-5 * present.std() + 1e-9 if present.size else 0
             assert_allclose(found[name], array, rtol=1e-5, atol=atol, err_msg=name)
         else:
             assert_array_equal(found[name], array, err_msg=name)
