@@ -79,10 +79,44 @@ def load(path):
     return pickle.loads(path.with_suffix(".pkl").read_bytes())
 
 
-def assert_as_recorded(found, path, *, are_outputs):
-    """Compare with the outputs, whose names hold a colon, or with the attributes."""
-    with np.load(path) as recorded:
-        expected = {n: a for n, a in recorded.items() if (":" in n) == are_outputs}
+def is_migrated(path):
+    return path.parent.name in ("v1", "v2")
+
+
+def recorded(path, *, are_outputs):
+    """Return the outputs, whose names hold a colon, or the attributes."""
+    with np.load(path) as arrays:
+        return {n: a for n, a in arrays.items() if (":" in n) == are_outputs}
+
+
+def of_inputs(values, names):
+    """Return attributes with only the entries of some inputs, in that order."""
+    values = dict(values)
+    every = values["encoded_feature_names_"].tolist()
+    at = [every.index(name) for name in names]
+    values["encoded_feature_names_"] = np.array(names)
+    if "components_" in values:
+        values["components_"] = values["components_"][:, at]
+        values["intercept_visible_"] = values["intercept_visible_"][at]
+    n_below = 0
+    for name in sorted(name for name in values if name.startswith("coefs_")):
+        below, from_x = np.split(values[name], [n_below])
+        values[name] = np.vstack([below, from_x[at]]) if len(from_x) else below
+        n_below = below.shape[1]
+    return values
+
+
+def lasting_inputs(names):
+    """Return the inputs of formats 1 and 2 whose weights a migration leaves alone.
+
+    Bins become knots, and target statistics are folded into their categories' rows.
+    """
+    keys = [name.removesuffix(" (count)") for name in names if "(count)" in name]
+    folded = tuple(key + end for key in keys for end in ("=", " ("))
+    return [n for n in names if " (bin " not in n and not n.startswith(folded)]
+
+
+def assert_same(found, expected):
     assert expected
     for name, array in expected.items():
         assert found[name].shape == array.shape, name
@@ -106,13 +140,19 @@ def test_every_case_is_saved_in_the_current_format():
 def test_a_saved_model_predicts_the_same(path):
     queries = CASES[path.stem].data().queries
     for model in (load(path), pickle.loads(pickle.dumps(load(path)))):
-        assert_as_recorded(outputs(model, queries), path, are_outputs=True)
+        assert_same(outputs(model, queries), recorded(path, are_outputs=True))
 
 
 @each_saved_model()
 def test_a_saved_model_keeps_its_attributes(path):
     for model in (load(path), pickle.loads(pickle.dumps(load(path)))):
-        assert_as_recorded(attributes(model), path, are_outputs=False)
+        found = attributes(model)
+        expected = recorded(path, are_outputs=False)
+        if is_migrated(path) and "encoded_feature_names_" in expected:
+            names = lasting_inputs(expected["encoded_feature_names_"].tolist())
+            found = of_inputs(found, names)
+            expected = of_inputs(expected, names)
+        assert_same(found, expected)
 
 
 @each_saved_model()
