@@ -175,7 +175,10 @@ def test_a_saved_model_goes_on_training(path, method):
     getattr(model, method)(X, y)
     assert model.loss_curve_[: len(curve)] == curve
     assert model.n_iter_ == len(curve) + (10 if method == "fit" else 1)
-    assert model.loss_curve_[-1] < 1.3 * max(curve[-4:]) + 0.02
+    # Format 1 measured the loss of another kind of Gaussian unit.
+    is_gaussian = getattr(model, "visible_units_", None) == "gaussian"
+    if not (is_gaussian and path.parent.name == "v1"):
+        assert model.loss_curve_[-1] < 1.3 * max(curve[-4:]) + 0.02
     # An RBM that has learned new categories has more to predict.
     if hasattr(model, "predict") or len(model.encoded_feature_names_) == n_inputs:
         assert model.score(X, y) > score - 0.05 * max(1, abs(score))
