@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models.cases import CASES, attributes, outputs
 from sklearn.base import clone
 
+from sksparse_dnn._table.levels import OTHER
+
 SAVED = Path(__file__).parents[1] / "saved_models"
 
 
@@ -193,13 +195,36 @@ def test_a_saved_model_goes_on_from_its_own_weights(path):
     case, model = CASES[path.stem], load(path)
     X, signal, _ = case.data()
     before = output(model, X)
+    rows = np.ones(len(before), bool)
+    if is_migrated(path) and hasattr(model, "predict"):
+        # Whatever its rate, training settles the row of rare values, and prunes.
+        table = model._model.layout.table
+        is_rare = table.read(table.check(X)).codes == OTHER
+        is_few = is_rare.mean(axis=0) < 0.5
+        rows = ~is_rare[:, is_few].any(axis=1)
+        model.set_params(weight_sparsity=0)
     model.set_params(learning_rate_init=1e-12).partial_fit(X, case.target(signal))
-    assert_allclose(output(model, X), before, atol=0.05 * before.std())
+    assert_allclose(output(model, X)[rows], before[rows], atol=0.05 * before.std())
+
+
+@pytest.mark.parametrize("path", sorted(SAVED.glob("v*/pruned.npz")))
+@pytest.mark.parametrize("method", ["partial_fit", "fit"])
+def test_a_saved_model_reaches_its_sparsity_unharmed(path, method):
+    model = load(path).set_params(warm_start=True)
+    X, signal, _ = CASES["pruned"].data()
+    score = model.score(X, signal > 0)
+    getattr(model, method)(X, signal > 0)
+    hidden = np.concatenate(model.coefs_[:-1], axis=None)
+    assert np.mean(hidden == 0) == pytest.approx(0.8, abs=0.01)
+    assert model.score(X, signal > 0) >= score - 0.01
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("v*/pruned.npz")))
 def test_a_saved_model_keeps_its_zeros_in_training(path):
     model, (X, signal, _) = load(path), CASES["pruned"].data()
+    if is_migrated(path):
+        # Its knots have another share of zeros than its bins had.
+        model = pickle.loads(pickle.dumps(model.partial_fit(X, signal > 0)))
     before = [weights == 0 for weights in model.coefs_]
     model.partial_fit(X, signal > 0).set_params(warm_start=True).fit(X, signal > 0)
     for weights, is_zero in zip(model.coefs_, before, strict=True):
