@@ -284,7 +284,7 @@ class SparseRBMTransformer(SparseEstimator):
             The sampled rows, in the same form as those of :meth:`sample`.
         """
         return self._fitted_model().gibbs(
-            v, type(self).__name__, self.rho, draw_seed(random_state)
+            v, type(self).__name__, draw_seed(random_state)
         )
 
     def sample(
@@ -320,7 +320,7 @@ class SparseRBMTransformer(SparseEstimator):
         model = self._fitted_model()
         check_scalar(n_samples, "n_samples", Integral, min_val=1)
         if n_steps is None:
-            n_steps = model.n_default_steps
+            n_steps = 20 if len(model.state.chains) else 200
         check_scalar(n_steps, "n_steps", Integral, min_val=1)
         seed = draw_seed(self.random_state if random_state is None else random_state)
         return model.sample(int(n_samples), int(n_steps), self.rho, seed)

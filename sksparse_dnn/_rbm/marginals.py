@@ -85,9 +85,3 @@ def learn_marginals(
                 marginal = earlier.get(field) or Marginal.of(present, n_common)
                 marginals[field] = marginal.counted(present, weights[is_present])
     return marginals
-
-
-def levels_among(draws: Array, reference: Array) -> Array:
-    """Return the rank of each draw among those of a reference, from 0 to 1."""
-    levels = (np.arange(len(reference)) + 0.5) / len(reference)
-    return np.interp(draws, np.sort(reference), levels)

@@ -23,7 +23,7 @@ from .._fitting.model import Model
 from .._table.filling import filled, missing_cells
 from . import annealing
 from .imputation import fill_gaps
-from .marginals import Marginal, levels_among
+from .marginals import Marginal
 from .scores import log_conditionals
 from .visible import VisibleLayer, VisibleRows
 
@@ -111,26 +111,23 @@ class RBM(Model):
         return [labels[j] for j in shown.tolist()]
 
     @cached_property
-    def _derived(self) -> dict[Any, tuple[Array, Any]]:
+    def _networks(self) -> dict[np.dtype, tuple[Array, Network]]:
+        """The network in each precision, and the parameters that it was made from."""
         return {}
 
-    def _remembered[Result](self, key: Any, derive: Callable[[], Result]) -> Result:
-        """Return ``derive()``, which runs again only if users have edited an array."""
-        known = self._derived.get(key)
-        if known is None or not np.array_equal(known[0], self.state.parameters):
-            known = self._derived[key] = self.state.parameters.copy(), derive()
-        return known[1]
-
     def networks(self, dtype: Any = np.float32) -> list[Network]:
-        def derive() -> Network:
-            machine = self.machine(np.float32)
-            shape = Architecture.of(self.layout.inputs, (self.n_hidden, 0), LOGISTIC)
-            flat = aligned((shape.sections.total,), dtype, np.zeros)
-            shape.matrices(flat)[0][self.visible.inputs] = machine.weights.T
-            shape.biases(flat)[0][:] = machine.hidden_bias
-            return Network.of(shape, flat)
-
-        return [self._remembered(np.dtype(dtype).char, derive)]
+        known = self._networks.get(np.dtype(dtype))
+        # Users may have edited the parameters in place.
+        if known and np.array_equal(known[0], self.state.parameters):
+            return [known[1]]
+        machine = self.machine(np.float32)
+        shape = Architecture.of(self.layout.inputs, (self.n_hidden, 0), LOGISTIC)
+        flat = aligned((shape.sections.total,), dtype, np.zeros)
+        shape.matrices(flat)[0][self.visible.inputs] = machine.weights.T
+        shape.biases(flat)[0][:] = machine.hidden_bias
+        network = Network.of(shape, flat)
+        self._networks[np.dtype(dtype)] = self.state.parameters.copy(), network
+        return [network]
 
     def responses(self, X: Any, owner: str, layers: slice) -> list[Array]:
         def function(block: Block) -> list[Array]:
@@ -262,42 +259,31 @@ class RBM(Model):
         numbers, codes = self._map_visible(X, owner, function, _IMPUTING_PASSES)
         return filled(X, is_missing, table.restore(numbers, codes, "array"))
 
-    @property
-    def n_default_steps(self) -> int:
-        """The steps after which a chain gives a sample."""
-        return 20 if len(self.state.chains) else 200
+    def gibbs(self, X: Any, owner: str, seed: int) -> Any:
+        """Return the rows after one Gibbs step.
 
-    def _decode_draws(self, draws: Array, reference: Array) -> tuple[Array, Array]:
-        """Return the fields of drawn rows, with common values where their ranks are."""
-        numbers, codes = self.visible.decode(self.units, draws)
-        low, high, *_ = self.layout.numbers.summary
-        for number, marginal in self.marginals.items():
-            unit = self.visible.fields.searchsorted(number)
-            levels = levels_among(draws[:, unit], reference[:, unit])
-            numbers[:, number] = marginal.quantiles(levels, low[number], high[number])
-        return numbers, codes
-
-    def gibbs(self, X: Any, owner: str, rho: float, seed: int) -> Any:
-        """Return the rows after one Gibbs step."""
+        Marginals play no part: fed back into a chain, they would lead it astray.
+        """
         rng = np.random.default_rng(seed)
-
-        def draw_reference() -> Array:
-            n_rows = _N_RANKED_ROWS if self.marginals else 0
-            own = np.random.default_rng(self.provenance.seed)
-            return self._chains(n_rows, self.n_default_steps, rho, own)
 
         def function(rows: VisibleRows) -> tuple[Array, Array]:
             machine = self.machine(rows.values.dtype)
             self._fill_gaps(rows.values, rows.gaps)
             hidden = gibbs.responses(machine, rows.values)
             draws = gibbs.reconstruction(machine, self.units, hidden, rng)
-            return self._decode_draws(draws, self._remembered(rho, draw_reference))
+            return self.visible.decode(self.units, draws)
 
         # On threads, the blocks would share the generator in no fixed order.
         return self._restore(*self._map_visible(X, owner, function, 0))
 
     def sample(self, n_rows: int, n_steps: int, rho: float, seed: int) -> Any:
-        """Return rows that the model draws."""
+        """Return rows that the model draws, in which common values have their share."""
         n_drawn = max(n_rows, _N_RANKED_ROWS) if self.marginals else n_rows
         draws = self._chains(n_drawn, n_steps, rho, np.random.default_rng(seed))
-        return self._restore(*self._decode_draws(draws[:n_rows].astype(float), draws))
+        numbers, codes = self.visible.decode(self.units, draws[:n_rows].astype(float))
+        low, high, *_ = self.layout.numbers.summary
+        for number, marginal in self.marginals.items():
+            own = draws[:, self.visible.fields.searchsorted(number)]
+            levels = (own.argsort().argsort()[:n_rows] + 0.5) / n_drawn
+            numbers[:, number] = marginal.quantiles(levels, low[number], high[number])
+        return self._restore(numbers, codes)

@@ -300,20 +300,15 @@ def with_common_values(n_rows=2000):
     )
 
 
-def assert_common_values_keep_their_shares(X, samples):
-    # A column of two values has a unit that can draw them, as a category has.
-    for name, column in X.select_dtypes(float).items():
-        shares = column.value_counts(normalize=True)
-        for value, share in shares[shares > 0.02].items():
-            assert np.mean(samples[name] == value) == pytest.approx(share, abs=0.04)
-
-
 def test_common_values_keep_their_shares_of_the_samples():
     X = with_common_values()
     model = SparseRBMTransformer(64, random_state=0).fit(X)
     samples = model.sample(2000)
-    assert_common_values_keep_their_shares(X, samples)
-    assert_common_values_keep_their_shares(X, model.gibbs(X, random_state=0))
+    # The column of two values has a unit that draws them itself.
+    for name, column in X.select_dtypes(float).items():
+        shares = column.value_counts(normalize=True)
+        for value, share in shares[shares > 0.02].items():
+            assert np.mean(samples[name] == value) == pytest.approx(share, abs=0.01)
     assert set(samples["stars"]) == set(X["stars"])
     assert np.mean((samples["fee"] == 0) == samples["is_member"]) > 0.9
     gains, others = (own["gain"][own["gain"] != 0] for own in (X, samples))
