@@ -480,7 +480,7 @@ def _rbm(saved: Saved, old: _Encoding) -> Saved:
     flags = [each.flag for each in old.categories]
     units = np.concatenate([order, *lookups, old.number_flags, *flags])
     scaled = order[: len(saved["ranges"]["low"])]
-    rbm = saved | {
+    rbm: Saved = saved | {
         "layout": layout,
         "mask": None,
         "ranges": {name: own[scaled] for name, own in saved["ranges"].items()},

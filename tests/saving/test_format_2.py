@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
 from saved_models.cases import CASES
 
 from sksparse_dnn._saving.packing import unpack
@@ -48,8 +47,17 @@ def test_an_rbm_keeps_its_scores():
         assert len(recorded) > 40
         for key, expected in recorded.items():
             name, query = key.split(": ")
-            found = load(name).score_samples(CASES[name].data().queries[query])
-            assert_allclose(found, expected, rtol=1e-4, atol=1e-4, err_msg=key)
+            model = load(name)
+            X = CASES[name].data().queries[query]
+            errors = abs(model.score_samples(X) - expected) / abs(expected).clip(1)
+            if name == "rbm_written":
+                # Gaps are filled by sampling, whose seeds follow the order of the
+                # units, and a date's units change their places.
+                table = model._model.layout.table
+                is_whole = ~np.isnan(table.read(X).numbers(slice(None))).any(axis=1)
+                assert errors.mean() < 0.02, key
+                errors = errors[is_whole]
+            assert errors.max(initial=0) < 1e-4, key
 
 
 @pytest.mark.parametrize("name", ["pairs", "pairs_concatenated", "written"])
