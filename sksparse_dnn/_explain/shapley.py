@@ -62,7 +62,7 @@ class Shapley:
         chances[self._terms.of_field[fields]] = (summary.n_nonzero + 1) / (
             summary.n_present + 1
         )
-        n_walks = _N_STEPS / max(chances @ self._is_read, 1)
+        n_walks = _N_STEPS / max(float(chances @ self._is_read), 1)
         # Sobol points are most even in powers of 2.
         return 2 ** int(np.log2(np.clip(n_walks, _MIN_WALKS, _MAX_WALKS)))
 
@@ -85,7 +85,7 @@ class Shapley:
         def run(data: Fields, start: int, part: slice) -> None:
             own = slice(start + part.start, start + part.stop)
             factors = self._read_factors(layout.encode(data, part))
-            for origin, ranks in zip(self._origins, self._ranks, strict=True):
+            for origin, ranks in zip(self._origins.tolist(), self._ranks, strict=True):
                 check_cancelled()
                 self._walk(factors, origin, ranks, values[own])
             _settle(values[own], bases[own], predictions[own])

@@ -36,7 +36,9 @@ class _Changes(NamedTuple):
     @classmethod
     def of(cls, starts: Array, addends: Array, values: Array) -> _Changes:
         return cls(
-            for_kernel(starts, "i8"), for_kernel(addends, "i4"), for_kernel(values, "f4")
+            for_kernel(starts, "i8"),
+            for_kernel(addends, "i4"),
+            for_kernel(values, "f4"),
         )
 
 
@@ -103,9 +105,13 @@ class Terms:
             own_origins[np.diff(rows[firsts], prepend=-1) == 0] = ONWARDS
         out = np.zeros((len(firsts), networks[0].architecture.widths[-1]))
         for network in networks:
-            sizes = len(out), 1, 1
-            buffers = [forward_buffers(network.architecture, n, "f4") for n in sizes]
-            _add_step_outputs(network, block, own_origins, steps, kind, *buffers, out)
+            work, origin, state = (
+                forward_buffers(network.architecture, n_rows, np.float32)
+                for n_rows in (len(out), 1, 1)
+            )
+            _add_step_outputs(
+                network, block, own_origins, steps, kind, work, origin, state, out
+            )
         return Steps(rows[firsts], terms[firsts], out / len(networks))
 
     def effects(

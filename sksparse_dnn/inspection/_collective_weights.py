@@ -1,5 +1,6 @@
 """How each output depends on each column."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ from ._fitted import column_names, fitted_network, is_binary, output_names
 _UNIT = "per standard deviation"
 
 
+@dataclass(eq=False, repr=False)
 class CollectiveWeightsDisplay(Display):
     """The mean change in each output's score per standard deviation of a column.
 
@@ -55,10 +57,7 @@ class CollectiveWeightsDisplay(Display):
         The heat map for several outputs, or all the images.
     features_ : ndarray of int
         The columns that are shown, from the top down.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -72,20 +71,12 @@ class CollectiveWeightsDisplay(Display):
     True
     """
 
-    def __init__(
-        self,
-        collective_weights: Any,
-        *,
-        feature_names: Any = None,
-        output_names: Any = None,
-        image_shape: tuple[int, int] | None = None,
-        score_name: str = "score",
-    ) -> None:
-        self.collective_weights = collective_weights
-        self.feature_names = feature_names
-        self.output_names = output_names
-        self.image_shape = image_shape
-        self.score_name = score_name
+    collective_weights: Any
+    _: KW_ONLY
+    feature_names: Any = None
+    output_names: Any = None
+    image_shape: tuple[int, int] | None = None
+    score_name: str = "score"
 
     @classmethod
     def from_estimator(
@@ -104,24 +95,15 @@ class CollectiveWeightsDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted classifier or regressor of this package, or a Pipeline or search
-            with one.
-        feature_names : array-like of shape (n_features,), default=None
-            Names for the columns that reach the estimator. None takes them from the
-            estimator, or from the steps before it in a Pipeline.
+        $network
+        $feature_names
         image_shape : tuple of (height, width), default=None
             Draw the columns as the pixels of such images. None does so if the
             estimator took them for pixels, and their number is a square.
         max_features : int or None, default=20
             Show only this many columns, those with the largest weights.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : CollectiveWeightsDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ours = fitted_network(estimator)
         weights, outputs = ours.collective_weights_, output_names(ours)
@@ -149,15 +131,10 @@ class CollectiveWeightsDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         max_features : int or None, default=20
             Show only this many columns, those with the largest weights.
-
-        Returns
-        -------
-        display : CollectiveWeightsDisplay
-            The display, with its artists.
+        $returns
         """
         weights = check_array(self.collective_weights, input_name="collective_weights")
         names = checked_names(self.feature_names, len(weights), "feature_names", "x")

@@ -1,5 +1,6 @@
 """How the prediction follows one column."""
 
+from dataclasses import KW_ONLY, dataclass
 from datetime import time, timedelta
 from numbers import Integral
 from typing import Any, Self
@@ -23,6 +24,7 @@ from ._fitted import (
 from ._values import field_values, level_name, own_values, some_rows
 
 
+@dataclass(eq=False, repr=False)
 class ColumnEffectDisplay(Display):
     """Partial dependence: the mean prediction if all rows had one value in a column.
 
@@ -46,10 +48,7 @@ class ColumnEffectDisplay(Display):
     ----------
     line_ : matplotlib Line2D
         The curve, or the points of the categories from the top down.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -63,20 +62,12 @@ class ColumnEffectDisplay(Display):
     True
     """
 
-    def __init__(
-        self,
-        values: Any,
-        predictions: Any,
-        *,
-        levels: Any = (),
-        feature_name: str = "",
-        output_name: str = "prediction",
-    ) -> None:
-        self.values = values
-        self.predictions = predictions
-        self.levels = levels
-        self.feature_name = feature_name
-        self.output_name = output_name
+    values: Any
+    predictions: Any
+    _: KW_ONLY
+    levels: Any = ()
+    feature_name: str = ""
+    output_name: str = "prediction"
 
     @classmethod
     def from_estimator(
@@ -112,13 +103,8 @@ class ColumnEffectDisplay(Display):
             Of more rows than this, a random sample is averaged over.
         random_state : int, RandomState instance or None, default=0
             Seeds that sample.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : ColumnEffectDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         check_scalar(grid_resolution, "grid_resolution", Integral, min_val=2)
         check_scalar(max_samples, "max_samples", Integral, min_val=1)
@@ -156,13 +142,8 @@ class ColumnEffectDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : ColumnEffectDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         labels = self.feature_name, f"Mean {self.output_name}"
         if len(self.values):

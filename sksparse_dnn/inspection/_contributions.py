@@ -1,5 +1,6 @@
 """One prediction, column by column."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -26,6 +27,7 @@ from ._fitted import chosen_output, fitted_network, output_label
 from ._values import as_text
 
 
+@dataclass(eq=False, repr=False)
 class ContributionsDisplay(Display):
     """A waterfall from the base value to one row's prediction, with a bar per column.
 
@@ -54,10 +56,7 @@ class ContributionsDisplay(Display):
         The image, for pixels.
     features_ : ndarray of int
         The columns that are shown, from the top down.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -70,22 +69,13 @@ class ContributionsDisplay(Display):
     'probability of “0”'
     """
 
-    def __init__(
-        self,
-        contributions: Any,
-        base_value: float,
-        *,
-        feature_names: Any = None,
-        data: Any = None,
-        output_name: str = "prediction",
-        image_shape: tuple[int, int] | None = None,
-    ) -> None:
-        self.contributions = contributions
-        self.base_value = base_value
-        self.feature_names = feature_names
-        self.data = data
-        self.output_name = output_name
-        self.image_shape = image_shape
+    contributions: Any
+    base_value: float
+    _: KW_ONLY
+    feature_names: Any = None
+    data: Any = None
+    output_name: str = "prediction"
+    image_shape: tuple[int, int] | None = None
 
     @classmethod
     def from_estimator(
@@ -105,9 +95,7 @@ class ContributionsDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted classifier or regressor of this package, or a Pipeline or search
-            with one.
+        $network
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
             One row or more.
         row : int, default=0
@@ -124,13 +112,8 @@ class ContributionsDisplay(Display):
             estimator took them for pixels, and their number is a square.
         max_features : int or None, default=10
             Show only this many columns, and one bar for all the others.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : ContributionsDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ours, X = fitted_network(estimator), as_container(X)
         check_scalar(row, "row", Integral, min_val=-X.shape[0], max_val=X.shape[0] - 1)
@@ -154,15 +137,10 @@ class ContributionsDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         max_features : int or None, default=10
             Show only this many columns, and one bar for all the others.
-
-        Returns
-        -------
-        display : ContributionsDisplay
-            The display, with its artists.
+        $returns
         """
         values = check_array(
             self.contributions, ensure_2d=False, input_name="contributions"

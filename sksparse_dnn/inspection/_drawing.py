@@ -1,8 +1,10 @@
 """What the displays share: axes, colours and labels."""
 
 from collections.abc import Sequence
+from inspect import cleandoc
 from math import isqrt, prod
 from numbers import Integral
+from string import Template
 from typing import Any
 
 import numpy as np
@@ -17,10 +19,36 @@ SIGNED_COLORMAP = "RdBu_r"
 #: Keeps matplotlib from reading a user's "$" or "_" as markup.
 AS_TYPED = {"parse_math": False, "usetex": False}
 _MAX_TICKS = 50
+#: What the displays' docstrings share. They cite an entry as ``$name``.
+_ENTRIES = {
+    "estimator": """estimator : estimator
+    A fitted estimator of this package, or a Pipeline or search with one.""",
+    "network": """estimator : estimator
+    A fitted classifier or regressor of this package, or a Pipeline or search
+    with one.""",
+    "feature_names": """feature_names : array-like of shape (n_features,), default=None
+    Names for the columns that reach the estimator. None takes them from the
+    estimator, or from the steps before it in a Pipeline.""",
+    "ax": """ax : matplotlib Axes, default=None
+    Where to draw. None makes a new figure.""",
+    "axes": """ax_ : matplotlib Axes
+    The axes that were drawn on.
+figure_ : matplotlib Figure
+    Their figure.""",
+}
+_RETURNS = "\nReturns\n-------\ndisplay : {}\n    The display, with its artists."
 
 
 class Display:
     """The base class of the displays."""
+
+    def __init_subclass__(cls) -> None:
+        entries = _ENTRIES | {"returns": _RETURNS.format(cls.__name__)}
+        methods = [vars(cls).get(name) for name in ("from_estimator", "plot")]
+        for each in cls, *filter(None, methods):
+            documented = getattr(each, "__func__", each)
+            if text := documented.__doc__:
+                documented.__doc__ = Template(cleandoc(text)).safe_substitute(entries)
 
     def _axes(self, ax: Any, size: tuple[float, float] | None = None) -> Any:
         """Store and return ``ax``, or else new axes of a size in inches."""

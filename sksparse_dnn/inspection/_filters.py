@@ -1,5 +1,6 @@
 """First-layer weights as images."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from ._drawing import (
 from ._fitted import fitted, layer_weights
 
 
+@dataclass(eq=False, repr=False)
 class FiltersDisplay(Display):
     """The weights of each hidden unit as a small image, the strongest unit first.
 
@@ -38,10 +40,7 @@ class FiltersDisplay(Display):
         One image that holds all the filters, in reading order.
     units_ : ndarray of int
         The units that are shown, in that order.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -53,11 +52,9 @@ class FiltersDisplay(Display):
     (16, 64)
     """
 
-    def __init__(
-        self, filters: Any, *, image_shape: tuple[int, int] | None = None
-    ) -> None:
-        self.filters = filters
-        self.image_shape = image_shape
+    filters: Any
+    _: KW_ONLY
+    image_shape: tuple[int, int] | None = None
 
     @classmethod
     def from_estimator(
@@ -75,21 +72,15 @@ class FiltersDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted estimator of this package, or a Pipeline or search with one.
+        $estimator
         image_shape : tuple of (height, width), default=None
             The shape of an image, as for the class.
         max_units : int or None, default=36
             Show only this many units, those with the largest weights.
         colorbar : bool, default=True
             Whether to add a colour bar.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : FiltersDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ours = fitted(estimator)
         layout = ours._model.layout
@@ -112,17 +103,12 @@ class FiltersDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         max_units : int or None, default=36
             Show only this many units, those with the largest weights.
         colorbar : bool, default=True
             Whether to add a colour bar.
-
-        Returns
-        -------
-        display : FiltersDisplay
-            The display, with its artists.
+        $returns
         """
         filters = check_array(self.filters, dtype=np.float64, input_name="filters")
         shape = checked_image_shape(self.image_shape, filters.shape[1])

@@ -1,5 +1,6 @@
 """A layer's weights as a Hinton diagram."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _CORNERS = 0.45 * np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 _N_ROWS = 256
 
 
+@dataclass(eq=False, repr=False)
 class HintonDisplay(Display):
     """A square for each weight: its area is the size, and its colour the sign.
 
@@ -53,10 +55,7 @@ class HintonDisplay(Display):
         The rows of ``weights`` that are shown.
     units_ : ndarray of int
         The columns that are shown.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -69,18 +68,11 @@ class HintonDisplay(Display):
     [0, 1, 2, 3, 4, 5, 6, 7]
     """
 
-    def __init__(
-        self,
-        weights: Any,
-        *,
-        input_names: Any = None,
-        unit_names: Any = None,
-        input_spreads: Any = None,
-    ) -> None:
-        self.weights = weights
-        self.input_names = input_names
-        self.unit_names = unit_names
-        self.input_spreads = input_spreads
+    weights: Any
+    _: KW_ONLY
+    input_names: Any = None
+    unit_names: Any = None
+    input_spreads: Any = None
 
     @classmethod
     def from_estimator(
@@ -100,24 +92,16 @@ class HintonDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted estimator of this package, or a Pipeline or search with one.
+        $estimator
         layer : int, default=0
             The position in ``coefs_``: 0 reads the input, and -1 gives the output.
-        feature_names : array-like of shape (n_features,), default=None
-            Names for the columns that reach the estimator. None takes them from the
-            estimator, or from the steps before it in a Pipeline.
+        $feature_names
         max_inputs : int or None, default=30
             Show only this many inputs, those with the largest weights.
         max_units : int or None, default=30
             Show only this many units, likewise.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : HintonDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ours = fitted(estimator)
         weights = layer_weights(ours, layer)
@@ -144,17 +128,12 @@ class HintonDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         max_inputs : int or None, default=30
             Show only this many inputs, those with the largest weights.
         max_units : int or None, default=30
             Show only this many units, likewise.
-
-        Returns
-        -------
-        display : HintonDisplay
-            The display, with its artists.
+        $returns
         """
         weights = check_array(self.weights, dtype=np.float64, input_name="weights")
         n_inputs, n_units = weights.shape

@@ -1,5 +1,6 @@
 """Displays of one share, between 0 and 1, for each hidden layer."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ def _label_axes(ax: Any, n_layers: int, quantity: str) -> None:
     ax.set(xlabel="Hidden layer", ylabel=quantity, ylim=(0, 1.05))
 
 
+@dataclass(eq=False, repr=False)
 class ResponseSparsityDisplay(Display):
     """Bars of each hidden layer's response sparsity, before and after fine-tuning.
 
@@ -35,10 +37,7 @@ class ResponseSparsityDisplay(Display):
         The bars after fine-tuning.
     pretrained_bars_ : matplotlib BarContainer or None
         The bars before it.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -51,9 +50,9 @@ class ResponseSparsityDisplay(Display):
     2
     """
 
-    def __init__(self, fine_tuned: Any, *, pretrained: Any = None) -> None:
-        self.fine_tuned = fine_tuned
-        self.pretrained = pretrained
+    fine_tuned: Any
+    _: KW_ONLY
+    pretrained: Any = None
 
     @classmethod
     def from_estimator(cls, estimator: Any, *, ax: Any = None) -> Self:
@@ -61,16 +60,9 @@ class ResponseSparsityDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted classifier or regressor of this package, or a Pipeline or search
-            with one.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : ResponseSparsityDisplay
-            The display, with its artists.
+        $network
+        $ax
+        $returns
         """
         ours = fitted_network(estimator)
         display = cls(ours.response_sparsity_, pretrained=ours.pretrained_sparsity_)
@@ -81,13 +73,8 @@ class ResponseSparsityDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : ResponseSparsityDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ax = self._axes(ax)
         self.pretrained_bars_, shift = None, 0.0
@@ -108,6 +95,7 @@ class ResponseSparsityDisplay(Display):
         return self
 
 
+@dataclass(eq=False, repr=False)
 class InputInformationDisplay(Display):
     """A curve of how much of the input each hidden layer holds.
 
@@ -124,10 +112,7 @@ class InputInformationDisplay(Display):
     ----------
     line_ : matplotlib Line2D
         The curve.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -140,9 +125,9 @@ class InputInformationDisplay(Display):
     (2,)
     """
 
-    def __init__(self, information: Any, *, name: str | None = None) -> None:
-        self.information = information
-        self.name = name
+    information: Any
+    _: KW_ONLY
+    name: str | None = None
 
     @classmethod
     def from_estimator(
@@ -160,8 +145,7 @@ class InputInformationDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted estimator of this package, or a Pipeline or search with one.
+        $estimator
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
             The rows, as ``estimator`` takes them.
         max_samples : int, default=2000
@@ -170,15 +154,10 @@ class InputInformationDisplay(Display):
             Seeds the samples of rows and of columns.
         name : str, default=None
             The curve's name in the legend.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         **line_kwargs : dict
             Passed to matplotlib's ``plot``.
-
-        Returns
-        -------
-        display : InputInformationDisplay
-            The display, with its artists.
+        $returns
         """
         information = input_information(
             estimator, X, max_samples=max_samples, random_state=random_state
@@ -190,15 +169,10 @@ class InputInformationDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         **line_kwargs : dict
             Passed to matplotlib's ``plot``.
-
-        Returns
-        -------
-        display : InputInformationDisplay
-            The display, with its artists.
+        $returns
         """
         ax = self._axes(ax)
         # Markers tell the curves apart where colours don't.

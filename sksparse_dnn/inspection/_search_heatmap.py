@@ -1,5 +1,6 @@
 """A search's scores over two of its parameters."""
 
+from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from typing import Any, Self
 
@@ -20,6 +21,7 @@ from ._search_results import (
 _MAX_ANNOTATED = 8
 
 
+@dataclass(eq=False, repr=False)
 class SearchHeatmapDisplay(Display):
     """A heat map of a search's scores over two parameters, such as two penalties.
 
@@ -46,10 +48,7 @@ class SearchHeatmapDisplay(Display):
         The heat map.
     text_ : list of matplotlib Text
         The numbers in the cells, row by row. Empty for a large grid.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -63,22 +62,13 @@ class SearchHeatmapDisplay(Display):
     (2, 3)
     """
 
-    def __init__(
-        self,
-        scores: Any,
-        *,
-        x_values: Any,
-        y_values: Any,
-        x_label: str = "x",
-        y_label: str = "y",
-        score_label: str = "Score",
-    ) -> None:
-        self.scores = scores
-        self.x_values = x_values
-        self.y_values = y_values
-        self.x_label = x_label
-        self.y_label = y_label
-        self.score_label = score_label
+    scores: Any
+    _: KW_ONLY
+    x_values: Any
+    y_values: Any
+    x_label: str = "x"
+    y_label: str = "y"
+    score_label: str = "Score"
 
     @classmethod
     def from_estimator(
@@ -107,13 +97,8 @@ class SearchHeatmapDisplay(Display):
         metric : str, default=None
             One of the search's metrics, such as ``"sparsity"``. None takes the one
             that it refits by, or else its first, but no measure of sparsity.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : SearchHeatmapDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         search = fitted_search(search)
         means, _, score_label = mean_scores(search, metric)
@@ -142,13 +127,8 @@ class SearchHeatmapDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : SearchHeatmapDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         scores = np.asarray(self.scores, float)
         n_rows, n_columns = scores.shape

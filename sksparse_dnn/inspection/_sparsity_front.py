@@ -1,5 +1,6 @@
 """The scores of a search's candidates against their sparsity."""
 
+from dataclasses import KW_ONLY, dataclass
 from textwrap import fill
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ _SPARSITY_LABELS = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class SparsityFrontDisplay(Display):
     """Each candidate's score against its sparsity, with the Pareto front.
 
@@ -62,10 +64,7 @@ class SparsityFrontDisplay(Display):
         The marks of the candidates that lie below the axis.
     chosen_marker_ : matplotlib PathCollection or None
         The ring around the chosen candidate.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -75,24 +74,14 @@ class SparsityFrontDisplay(Display):
     [0, 2, 3]
     """
 
-    def __init__(
-        self,
-        sparsity: Any,
-        scores: Any,
-        *,
-        errors: Any = None,
-        chosen: int | None = None,
-        chosen_label: str = "Chosen",
-        score_label: str = "Score",
-        sparsity_label: str = "Mean test sparsity",
-    ) -> None:
-        self.sparsity = sparsity
-        self.scores = scores
-        self.errors = errors
-        self.chosen = chosen
-        self.chosen_label = chosen_label
-        self.score_label = score_label
-        self.sparsity_label = sparsity_label
+    sparsity: Any
+    scores: Any
+    _: KW_ONLY
+    errors: Any = None
+    chosen: int | None = None
+    chosen_label: str = "Chosen"
+    score_label: str = "Score"
+    sparsity_label: str = "Mean test sparsity"
 
     @classmethod
     def from_estimator(
@@ -118,13 +107,8 @@ class SparsityFrontDisplay(Display):
             The measure along the horizontal axis. "auto" takes the one that the
             search's refit rule was given, or else chooses as
             :meth:`~sksparse_dnn.SparsitySearchCV.sparsest_within_one_se` does.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : SparsityFrontDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         search = fitted_search(search)
         results = search.cv_results_
@@ -153,13 +137,8 @@ class SparsityFrontDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : SparsityFrontDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         points = np.column_stack([self.sparsity, self.scores]).astype(float)
         self.front_ = _pareto_front(points)

@@ -1,6 +1,7 @@
 """The hidden units in words: when each fires, and what it does to the prediction."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
@@ -182,6 +183,7 @@ def _heaviest_run(weights: Array) -> tuple[float, int, int]:
     return gains[last], int(sums[: last + 1].argmin()), last
 
 
+@dataclass(eq=False, repr=False)
 class UnitsDisplay(Display):
     """A bar for each hidden unit's effect, labelled with what makes the unit fire.
 
@@ -200,10 +202,7 @@ class UnitsDisplay(Display):
         The bars.
     units_ : ndarray of int
         The units that are shown, from the top down.
-    ax_ : matplotlib Axes
-        The axes that were drawn on.
-    figure_ : matplotlib Figure
-        Their figure.
+    $axes
 
     Examples
     --------
@@ -216,16 +215,10 @@ class UnitsDisplay(Display):
     3
     """
 
-    def __init__(
-        self,
-        units: Sequence[Unit],
-        *,
-        output: int = -1,
-        output_name: str = "prediction",
-    ) -> None:
-        self.units = units
-        self.output = output
-        self.output_name = output_name
+    units: Sequence[Unit]
+    _: KW_ONLY
+    output: int = -1
+    output_name: str = "prediction"
 
     @classmethod
     def from_estimator(
@@ -243,9 +236,7 @@ class UnitsDisplay(Display):
 
         Parameters
         ----------
-        estimator : estimator
-            A fitted classifier or regressor of this package, or a Pipeline or search
-            with one.
+        $network
         X : {array-like, sparse matrix, DataFrame} of shape (n_samples, n_features)
             The rows on which to watch the units.
         row : int, default=None
@@ -258,13 +249,8 @@ class UnitsDisplay(Display):
             of two classes, and otherwise the output that the units change most.
         max_units : int or None, default=8
             Show only this many units, those with the largest effects.
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
-
-        Returns
-        -------
-        display : UnitsDisplay
-            The display, with its artists.
+        $ax
+        $returns
         """
         ours = fitted_network(estimator)
         units = describe_units(estimator, X, row=row, layer=layer)
@@ -277,15 +263,10 @@ class UnitsDisplay(Display):
 
         Parameters
         ----------
-        ax : matplotlib Axes, default=None
-            Where to draw. None makes a new figure.
+        $ax
         max_units : int or None, default=8
             Show only this many units, those with the largest effects.
-
-        Returns
-        -------
-        display : UnitsDisplay
-            The display, with its artists.
+        $returns
         """
         if not len(self.units):
             raise ValueError("No unit fires, so there is nothing to draw.")
