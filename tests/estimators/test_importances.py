@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 from helpers import CLASSIFIERS, REGRESSORS, small
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_classification
 from sklearn.feature_selection import RFE
 
-from sksparse_dnn import SRSDNNClassifier
+from sksparse_dnn import SRSDNNClassifier, SRSDNNRegressor
 from sksparse_dnn.datasets import make_known_inputs
 
 
@@ -55,6 +55,33 @@ def test_redundant_columns_rank_above_noise(kind):
         800, 60, n_informative=3, n_redundant=6, shuffle=False, random_state=0
     )
     assert top(kind(n_networks=2, random_state=0).fit(X, y), 9) == set(range(9))
+
+
+def test_a_marker_does_not_inflate_a_collective_weight():
+    X = np.random.default_rng(0).normal(size=(1500, 3))
+    y = X[:, 0] + X[:, 1]
+    X[::20, 0] = -999_999
+    model = SRSDNNRegressor(n_networks=2, random_state=0).fit(X, y)
+    assert_allclose(model.collective_weights_[:, 0], [1, 1, 0], atol=0.2)
+
+
+def test_collective_weights_of_sparse_columns_in_any_container():
+    X = 3.0 * (np.random.default_rng(0).random((6000, 600)) < 0.01)
+    y = 2 * X[:, 5] - X[:, 300]
+    model = SRSDNNRegressor(n_networks=1, random_state=0)
+    for rows in X, sparse.csr_array(X):
+        model.fit(rows, y)
+        for column in 5, 300, 0:
+            step = 0.03 * (np.arange(600) == column)
+            slope = (model.predict(X + step) - model.predict(X)).mean() / 0.03
+            expected = pytest.approx(slope * X[:, column].std(), rel=0.15, abs=0.01)
+            assert model.collective_weights_[column, 0] == expected
+
+
+def test_measurements_do_not_depend_on_n_jobs(wine):
+    one, two = (small(n_jobs=n_jobs).fit(*wine) for n_jobs in (1, 2))
+    assert_array_equal(one.collective_weights_, two.collective_weights_)
+    assert_array_equal(one.feature_importances_, two.feature_importances_)
 
 
 def test_importances_of_sparse_columns():

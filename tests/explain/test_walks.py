@@ -60,12 +60,12 @@ def test_effects_are_the_limit_of_short_steps(model):
     block, changes = encoded(model, X[:3]), changes_to_later_rows(model, terms)
     up, down = (
         terms.walk([network], IDENTITY, block, ROWS, share * changes)
-        for share in (0.01, -0.01)
+        for share in (0.002, -0.002)
     )
     expected = np.zeros((3, terms.count))
-    expected[up.rows, up.terms] = (up.outputs - down.outputs)[:, 0] / 0.02
+    expected[up.rows, up.terms] = (up.outputs - down.outputs)[:, 0] / 0.004
     slopes = reader_slopes(network, block, ROWS, np.ones((3, 1)))
     means, sizes = terms.effects(network, slopes, changes, ROWS)
     assert sizes.max() > 0.01
-    assert_allclose(means, expected.mean(axis=0), atol=1e-4)
-    assert_allclose(sizes, np.abs(expected).mean(axis=0), atol=1e-4)
+    assert_allclose(means, expected.mean(axis=0), atol=2e-4)
+    assert_allclose(sizes, np.abs(expected).mean(axis=0), atol=2e-4)

@@ -1,3 +1,5 @@
+import inspect
+import re
 import sys
 
 import matplotlib.pyplot as plt
@@ -17,7 +19,9 @@ from sksparse_dnn import (
     SparsitySearchCV,
     SRSDNNClassifier,
     SRSDNNRegressor,
+    inspection,
 )
+from sksparse_dnn._core.inference import written_out
 from sksparse_dnn.inspection import (
     CollectiveWeightsDisplay,
     FiltersDisplay,
@@ -130,21 +134,19 @@ def test_hinton_names_the_rows_of_every_layer(pipeline):
     assert ticks(last, "x")[-1] == AWKWARD
 
 
-def test_hinton_gives_bins_their_ranges_and_weighs_inputs_by_their_spread():
+def test_hinton_weighs_inputs_by_their_spread():
     ages = np.random.default_rng(0).uniform(20, 80, 1000)
-    kinds = np.where(np.arange(1000) % 50, "usual", "rare")
-    model = SRSDNNRegressor((4,), **SMALL).fit(
-        pd.DataFrame({"age": ages, "kind": kinds}), ages
-    )
+    frame = pd.DataFrame({"age": ages, "kind": np.where(ages < 78, "usual", "rare")})
+    model = SRSDNNRegressor((4,), **SMALL).fit(frame, ages)
     display = HintonDisplay.from_estimator(model)
-    assert model.encoded_feature_names_[1] == "age (bin 1)"
-    ranges = [name[5:-1].split(" to ") for name in display.input_names[1:-2]]
-    low, high = np.array(ranges, float).T
-    assert_array_equal(low[1:], high[:-1])
-    assert_allclose([low[0], high[-1]], [ages.min(), ages.max()], atol=0.01)
-    bins = ((ages[:, None] - low) / (high - low)).clip(0, 1)
-    expected = [*bins.std(axis=0), *[np.std(kinds == "rare")] * 2]
-    assert_allclose(display.input_spreads[1:], expected, atol=0.1)
+    assert display.input_names == list(model.encoded_feature_names_)
+    layout = model._model.layout
+    block = layout.encode(layout.table.read(frame), slice(None))
+    inputs = written_out(model._model.networks()[0], block)[:, layout.shown_order]
+    assert_allclose(display.input_spreads, inputs.std(axis=0), rtol=0.15)
+    rbm = SparseRBMTransformer(2, max_iter=1, random_state=0).fit(frame)
+    spreads = HintonDisplay.from_estimator(rbm).input_spreads
+    assert_allclose(spreads[1:], [np.std(ages < 78)] * 2, atol=0.02)
     scaled = HintonDisplay([[100], [1]], input_spreads=[0.001, 1]).plot(max_inputs=1)
     assert scaled.inputs_.tolist() == [1]
 
@@ -314,6 +316,16 @@ def test_unfitted_and_unsuitable_estimators_are_refused(pipeline):
     with pytest.raises(ValueError, match="layer"):
         HintonDisplay.from_estimator(pipeline, layer=3)
     assert not plt.get_fignums()
+
+
+@pytest.mark.parametrize("name", [n for n in inspection.__all__ if "Display" in n])
+def test_a_display_documents_each_of_its_parameters(name):
+    display = getattr(inspection, name)
+    for each in display, display.from_estimator, display.plot:
+        text = inspect.getdoc(each)
+        assert "$" not in text
+        for parameter in set(inspect.signature(each).parameters) - {"self"}:
+            assert re.search(rf"^\**{parameter} : ", text, re.MULTILINE)
 
 
 def test_the_plot_extra_is_named_when_matplotlib_is_missing(monkeypatch):

@@ -112,8 +112,7 @@ def test_two_columns_that_differ_get_their_exact_shapley_values(name):
 
 
 @pytest.mark.parametrize("pair", [["shop", "item"], ["item", "day"], ["size", "shop"]])
-def test_pairs_of_target_statistics_are_split_exactly(shop_model, pair):
-    assert "shop & item (mean target)" in shop_model.encoded_feature_names_
+def test_two_columns_of_any_kind_are_split_exactly(shop_model, pair):
     X = TABLE.iloc[[0] * 20].reset_index(drop=True)
     X[pair] = TABLE[pair][1:21].reset_index(drop=True)
     X.loc[0, pair[1]] = None
@@ -182,14 +181,34 @@ def test_sparse_rows_credit_only_the_words_that_they_hold():
     assert_adds_up(explain(model, X[:20]), model, X[:20])
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if "rbm" not in name])
-def test_models_of_format_1_are_explained(name):
-    path = Path(__file__).parents[1] / "saved_models" / "v1" / f"{name}.pkl"
+SAVED = Path(__file__).parents[1] / "saved_models"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        path
+        for path in sorted(SAVED.glob("v*/*.pkl"))
+        if path.stem in CASES and "rbm" not in path.stem
+    ],
+    ids=lambda path: f"{path.parent.name}-{path.stem}",
+)
+def test_saved_models_are_explained(path):
     model = pickle.loads(path.read_bytes())
-    for X in CASES[name].data().queries.values():
+    for X in CASES[path.stem].data().queries.values():
         result = explain(model, X, n_permutations=4)
         assert_adds_up(result, model, X)
         assert result.values.any()
+
+
+def test_a_crossed_field_credits_its_two_columns():
+    model = pickle.loads((SAVED / "v2" / "pairs.pkl").read_bytes())
+    X = next(iter(CASES["pairs"].data().queries.values()))[:10]
+    background = X[:1]
+    X = X[1:].assign(x=background["x"].iloc[0])
+    result = explain(model, X, background=background, n_permutations=256)
+    assert not result.values[:, 0].any()
+    assert relative_error(result.values, brute_force(model, X, background)) < 0.6
 
 
 def test_the_made_up_background_resembles_the_training_columns():
