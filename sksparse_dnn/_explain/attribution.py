@@ -155,7 +155,6 @@ class Sample:
         out = np.zeros((table.n_columns, model.outputs.width))
         fields = self._layout.categories[table.is_column_level[self._layout.categories]]
         fields = fields[[bool(table.levels[field].values) for field in fields]]
-        fields = fields[[bool(table.levels[field].values) for field in fields]]
         if not len(fields):
             return out
         rows = np.arange(min(self.n_rows, _N_CONTRAST_ROWS))
