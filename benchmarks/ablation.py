@@ -10,30 +10,31 @@ from raw_suite import estimator, names, read
 from scipy.stats import gmean
 from suite import SUITE, evaluate
 
-from sksparse_dnn._data.encoders.statistics import KeyEncoder
+from sksparse_dnn._ensemble.settings import style_of
 
+FIRST_STYLE = style_of(0)
 HEADER = ["recipe", "error", "largest loss"]
 SRS, SEMI = "SRS-DNN", "semi-autoencoder"
 #: The parts that no parameter switches off are replaced here.
 PATCHES = {
-    "bins": ("_data.encoders.number_rules.n_bins", lambda *_: 0),
-    "statistics": ("_data.encoding.KeyEncoder.learn", lambda *_: KeyEncoder.none()),
-    "screening": ("_fitting.members.initial_log_scales", lambda *_: 0.0),
-    "scales": ("_fitting.defaults.scale_pressure", lambda *_: None),
+    "tables": ("_table.number_rules._TABLE_WIDTH", 0),
+    "screening": ("_ensemble.member._priors", lambda *_: 1.0),
+    "pressure": ("_ensemble.fine_tuning.scale_penalty", lambda *_: 0.0),
+    "styles": ("_ensemble.settings.style_of", lambda _: FIRST_STYLE),
     "averaging": ("_core.training.averaging._SHARE", 1e-9),
 }
 VARIANTS = {
     "SRS-DNN": (SRS, {}),
     "without pre-training": (SRS, {"pretrain_iter": 0}),
     "without τ": (SRS, {"tau_kl": 0, "tau_l1": 0}),
-    "without weight decay": (SRS, {"alpha": 0}),
+    "Adam in place of Muon": (SRS, {"solver": "adam"}),
+    "one style for all networks": (SRS, {}, "styles"),
     "one network": (SRS, {"n_networks": 1}),
     "without early stopping": (SRS, {"early_stopping": False}),
     "without weight averaging": (SRS, {}, "averaging"),
-    "without quantile bins": (SRS, {}, "bins"),
-    "without target statistics": (SRS, {}, "statistics"),
+    "without tables for numbers": (SRS, {}, "tables"),
     "without screening": (SRS, {}, "screening"),
-    "without input scales": (SRS, {}, "scales"),
+    "without L1 on the input scales": (SRS, {}, "pressure"),
     "semi-autoencoder": (SEMI, {}),
     "without enhancement": (SEMI, {"input_enhancement": None}),
     "without soft pruning": (SEMI, {"pruning_steps": 1, "weight_sparsity": 0}),

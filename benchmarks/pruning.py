@@ -29,13 +29,13 @@ def _cut(model, share):
     The estimators only prune gradually, so this baseline edits the fitted state.
     """
     model = deepcopy(model)
-    (member,), sections = model._model.members, model._model.architecture.sections
+    (member,) = model._model.members
     state = member.state.copy()
-    sizes = np.abs(state.parameters[: sections.hidden_weights])
+    sizes = np.abs(state.parameters[: member.architecture.sections.hidden_weights])
     mask = sizes.argsort().argsort() >= count_of(share, len(sizes))
     for values in (state.parameters, state.first_moment, state.second_moment):
         values[: len(mask)] *= mask
-    members = [member._replace(state=state._replace(mask=mask))]
+    members = [replace(member, state=state._replace(mask=mask))]
     model._commit(replace(model._model, members=members))
     return model.set_params(weight_sparsity=share, warm_start=True)
 

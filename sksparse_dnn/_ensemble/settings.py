@@ -233,7 +233,7 @@ def min_epochs(params: Params, shape: Shape) -> int:
     if params["has_holdout"]:
         return 0
     share = params["validation"] if isinstance(params["validation"], float) else 1
-    few_rows = 1 - share * shape.n_rows / 24
+    few_rows = 1 - share * shape.n_rows / 8
     doubt = max(few_rows, shape.wideness * (1 - shape.n_rows / 200), 0)
     return int(params["max_iter"] * doubt)
 

@@ -31,7 +31,7 @@ _MIN_PIXELS, _MIN_SHADES = 48, 8
 #: So few rows of a stream can't show that a column has only two values.
 _FEW_ROWS = 20
 #: The width of a number's table, and the most values that all of them give.
-_TABLE_WIDTH, _MAX_TABLE_VALUES = 4, 512
+_TABLE_WIDTH, _MAX_TABLE_VALUES = 4, 384
 
 
 class NumberOptions(NamedTuple):

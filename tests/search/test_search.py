@@ -1,7 +1,6 @@
 import pickle
 import warnings
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -37,6 +36,7 @@ from sksparse_dnn import (
     SRSDNNClassifier,
     SRSDNNRegressor,
 )
+from sksparse_dnn._ensemble.pretraining import pretrain
 from sksparse_dnn._search.planning import plan_jobs
 from sksparse_dnn._threads import thread_pool
 from sksparse_dnn.metrics import column_sparsity_scorer, response_sparsity_scorer
@@ -69,14 +69,14 @@ def compare(estimator, grid, X, y, fit=None, **options):
 @pytest.fixture
 def pretrainings(monkeypatch):
     """One entry for each ensemble that is really pre-trained."""
-    module = import_module("sksparse_dnn._fitting.pretraining")
-    calls, train_layers = [], module.train_layers
+    calls = []
 
-    def spy(*args, **kwargs):
-        calls.append(None)
-        return train_layers(*args, **kwargs)
+    def spy(recipe, *args):
+        calls.extend([None] * (recipe.member == 0))
+        return pretrain(recipe, *args)
 
-    monkeypatch.setattr(module, "train_layers", spy)
+    for module in ("fitting", "member"):
+        monkeypatch.setattr(f"sksparse_dnn._ensemble.{module}.pretrain", spy)
     return calls
 
 
