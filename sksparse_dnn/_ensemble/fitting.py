@@ -51,6 +51,9 @@ def fit_ensemble(
     """
     starts = _starts(recipes, earlier, donor)
     work = _checked_work(recipes, data, starts)
+    if not has_remote_workers():
+        # Otherwise each thread would encode the rows, and hold a copy of its own.
+        _ = data.source, data.unlabeled
     # A callback could cut pre-training short, and that must not be reused.
     is_reusable = workers.memory is not None or is_sharing()
     if is_reusable and earlier is None and not workers.monitor.may_stop:

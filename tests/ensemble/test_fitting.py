@@ -1,5 +1,7 @@
 """A member depends on no other member, no worker and no observer."""
 
+from threading import get_ident
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from sklearn.model_selection import ShuffleSplit
 
 from sksparse_dnn import SRSDNNRegressor
 from sksparse_dnn._ensemble import fitting
+from sksparse_dnn._table.layout import Layout
 
 
 @pytest.fixture(autouse=True)
@@ -118,3 +121,16 @@ def test_no_target_reaches_an_input(table):
     blocks = [each.encode(each.table.read(X), slice(None)) for each in layouts]
     for first, second in zip(*blocks, strict=True):
         assert_array_equal(first, second)
+
+
+def test_threads_share_one_copy_of_the_encoded_rows(table, monkeypatch):
+    threads = []
+    source = Layout.source
+
+    def spy(*args):
+        threads.append(get_ident())
+        return source(*args)
+
+    monkeypatch.setattr(Layout, "source", spy)
+    small(n_jobs=2).fit(*table)
+    assert set(threads) == {get_ident()}

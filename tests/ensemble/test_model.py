@@ -18,7 +18,9 @@ def compacted(model):
 
 def through_both_networks(model, X):
     """Return the probabilities of all rows at once, and of a few at a time."""
-    assert not compacted(model)
+    # Measuring the importances in fit may have made some.
+    for member in model._model.members:
+        member._compiled.clear()
     few = [model.predict_proba(X[start : start + 18]) for start in range(0, len(X), 18)]
     assert not compacted(model)
     many = model.predict_proba(X)
