@@ -1,8 +1,8 @@
 """Rewriting a model of format 2 in the terms of format 3. It predicts the same.
 
-Each old input is a linear function of the new ones. A bin is one of its number's
-lookups, and a target statistic one of its category's. So the new weights from x are
-one sparse matrix times the old ones.
+Each old input is a linear function of new ones: a bin of its number's lookups, and a
+target statistic of its category's. So the new weights from x are one sparse matrix
+times the old ones.
 """
 
 from itertools import pairwise
@@ -140,7 +140,8 @@ class _Encoding:
 
     def _number_inputs(self) -> None:
         """Find the old inputs of each kind, and the number of each one's scale."""
-        numbers, categories = self._numbers, self._saved["categories"]
+        numbers = self._numbers
+        categories = self._saved["categories"]
         sizes: list[int] = []
 
         def take(n_inputs: int, *, share_a_scale: bool = False) -> Array:
@@ -148,7 +149,8 @@ class _Encoding:
             sizes.extend([n_inputs] if share_a_scale and n_inputs else [1] * n_inputs)
             return np.arange(start, start + n_inputs)
 
-        n_numbers, n_keys = len(numbers["fields"]), len(self._saved["keys"]["fields"])
+        n_numbers = len(numbers["fields"])
+        n_keys = len(self._saved["keys"]["fields"])
         self.own = take(0 if numbers["is_sparse"] else n_numbers)
         self._statistics = take(n_keys * self._n_per_key)
         n_bins = np.diff(numbers["bins"]["starts"])
@@ -178,7 +180,8 @@ class _Encoding:
         """Keep the levels that had lookups, and renumber the codes of the keys."""
         readers = self._saved["schema"]["readers"]
         every = [levels for reader in readers for levels in reader["levels"]]
-        own, keys = self._saved["categories"], self._saved["keys"]
+        own = self._saved["categories"]
+        keys = self._saved["keys"]
         kept = [np.flatnonzero(levels["counts"] > 1) for levels in every]
         for field, codes in zip(own["fields"], own["codes"], strict=True):
             kept[self._new_category[field]] = codes
@@ -205,7 +208,8 @@ class _Encoding:
 
     def layout(self) -> Saved:
         """Return the layout of format 3."""
-        n_fields, n_pairs = len(self._levels), len(self.pairs)
+        n_fields = len(self._levels)
+        n_pairs = len(self.pairs)
         fields = [each.field for each in self.categories]
         # A pair's table is narrow, as a wide one could take gigabytes.
         widths = [WIDE] * len(fields) + [self._n_per_key] * n_pairs
@@ -218,7 +222,8 @@ class _Encoding:
         }
 
     def _table(self) -> Saved:
-        schema, levels = self._saved["schema"], iter(self._levels)
+        schema = self._saved["schema"]
+        levels = iter(self._levels)
         columns = [
             _column(reader, [next(levels) for _ in reader["levels"]])
             for reader in schema["readers"]
@@ -241,7 +246,8 @@ class _Encoding:
         return schema | {"columns": columns}
 
     def _new_numbers(self) -> Saved:
-        own, order = self._numbers, self.order
+        own = self._numbers
+        order = self.order
         new_number = np.argsort(order)
         if (scaling := own["scaling"]) is not None:
             scaling = {
@@ -272,10 +278,12 @@ class _Encoding:
 
     def knots(self) -> list[_Knots]:
         """Return the knots of each binned number."""
-        bins, found = self._numbers["bins"], []
+        bins = self._numbers["bins"]
+        found = []
         for n, (first, last) in enumerate(pairwise(bins["starts"])):
             edges = bins["edges"][first + n : last + n + 1]
-            lows, tops = edges[:-1], bins["tops"][first + n : last + n]
+            lows = edges[:-1]
+            tops = bins["tops"][first + n : last + n]
             # With knots at the ends of the clip, no value is extrapolated.
             ends = [] if bins["extends"] else [-bins["limit"], bins["limit"]]
             positions = np.unique(np.concatenate([edges, tops, ends]))
@@ -334,9 +342,12 @@ def _origins(schema: Saved) -> tuple[Array, Array, Array]:
     The last array says which category fields are only a part of their column.
     """
     is_number = np.ones(schema["header"]["n_columns"], bool)
-    numbers, whole, derived = [], [], []
+    numbers = []
+    whole = []
+    derived = []
     for reader in schema["readers"]:
-        column, n_fields = reader["column"], len(reader["levels"])
+        column = reader["column"]
+        n_fields = len(reader["levels"])
         is_number[column] = reader["reader"] == "number as text" and not n_fields
         if reader["reader"] == "category":
             whole.append(column)
@@ -410,7 +421,8 @@ class _Rewriting:
             return sparse.csr_array((values, (rows, columns)), shape)
 
         self.weights = matrix(factors * ratios)
-        #: An input's gradient is taken to have the mean size of its old inputs'.
+        #: The same for second moments. An input's gradient is taken to have the
+        #: mean size of its old inputs'.
         self.squares = matrix(ratios.clip(1e-3) ** -2 / np.bincount(rows)[rows])
 
 
@@ -459,6 +471,7 @@ def _member(saved: Saved, model: Saved, old: _Encoding, settings: Saved) -> Save
         mask = np.packbits(np.concatenate([is_kept, *upper], axis=None))
     return {name: saved[name] for name in _PROGRESS} | {
         "parameters": parameters,
+        # Momentum lasts for some ten steps, so it starts afresh.
         "first_moment": {name: 0 * own for name, own in second_moment.items()},
         "second_moment": second_moment,
         "mask": mask,
@@ -507,7 +520,8 @@ def _bounded(machine: Saved, numbers: Saved) -> Saved:
     reach = abs(machine["visible_bias"]) + abs(machine["weights"]).sum(axis=0)
     reach = reach[: len(fields)] + _GAUSSIAN_TAIL
     if (scaling := numbers["scaling"]) is not None:
-        scale, limit = scaling["scale"], scaling["limit"]
+        scale = scaling["scale"]
+        limit = scaling["limit"]
         # Bounds this far beyond the clip move no mean that can be decoded.
         reach = scaling["gain"] * limit + _GAUSSIAN_TAIL
         reach = np.where(scale > 0, reach, 0)[fields.argsort()]

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from saved_models.cases import CASES, attributes, outputs
 from sklearn.base import clone
 
+from sksparse_dnn import SRSDNNRegressor
 from sksparse_dnn._table.levels import OTHER
 
 SAVED = Path(__file__).parents[1] / "saved_models"
@@ -35,6 +36,26 @@ def test_round_trips(model, tmp_path):
     for copy in copies:
         assert_array_equal(output(copy, X), before)
         assert_array_equal(output(copy.partial_fit(X, y), X), after)
+
+
+@pytest.mark.parametrize("solver", ["muon", "adam", "sgd"])
+@pytest.mark.parametrize("weight_sparsity", [0, 0.5])
+def test_a_warm_start_is_the_same_after_saving(solver, weight_sparsity):
+    X, y = mixed_table()
+    model = SRSDNNRegressor(
+        solver=solver,
+        weight_sparsity=weight_sparsity,
+        categorical_features=[2],
+        n_networks=3,
+        max_iter=4,
+        warm_start=True,
+        random_state=0,
+    ).fit(X, y)
+    copy = pickle.loads(pickle.dumps(model))
+    assert copy.member_settings_ == model.member_settings_
+    assert len({own["hidden_layer_sizes"] for own in copy.member_settings_}) > 1
+    assert_array_equal(copy.fit(2 * X, y).predict(X), model.fit(2 * X, y).predict(X))
+    assert copy.validation_loss_curve_ == model.validation_loss_curve_
 
 
 def test_a_saved_model_holds_only_plain_data(model):
