@@ -16,6 +16,8 @@ def partial_dependence(
     table = model.layout.table
     is_number = table.number_origins == column
     own_codes = table.category_fields(table.column_at(column))
+    # The fields that join several columns have to be read anew.
+    is_joint = np.diff(table.field_shares.indptr)[len(is_number) :] > 1
     others = sparse.csr_array(rows.numbers(slice(None)))[:, ~is_number]
     order = np.argsort(np.argsort(is_number, kind="stable"))
     own = dense(grid.numbers(slice(None))[:, is_number])
@@ -25,6 +27,9 @@ def partial_dependence(
         values = sparse.hstack([others, repeated], format="csr")[:, order]
         codes = rows.codes.copy()
         codes[:, own_codes] = grid.codes[point, own_codes]
+        if is_joint.any():
+            cells = table.restore(values, codes, "array")
+            codes[:, is_joint] = table.read(cells).codes[:, is_joint]
         block = model.layout.encode(Fields(values, codes), slice(None))
         mean = model.mean_output(block, model.outputs.loss.kind)
         return model.outputs.decode(mean.astype(float)).mean(axis=0)

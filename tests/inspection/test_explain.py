@@ -206,9 +206,10 @@ def test_a_crossed_field_credits_its_two_columns():
     X = next(iter(CASES["pairs"].data().queries.values()))[:10]
     background = X[:1]
     X = X[1:].assign(x=background["x"].iloc[0])
-    result = explain(model, X, background=background, n_permutations=256)
-    assert not result.values[:, 0].any()
-    assert relative_error(result.values, brute_force(model, X, background)) < 0.6
+    result = explain(model, X, background=background)
+    assert result.values.any(axis=(0, 2)).tolist() == [False, True, True, True]
+    assert_allclose(result.base_values[0], model.predict_proba(background)[0], 1e-5)
+    assert_adds_up(result, model, X)
 
 
 def test_the_made_up_background_resembles_the_training_columns():

@@ -1,12 +1,15 @@
 """The displays of one row, one column and the hidden units."""
 
+import pickle
 from datetime import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from helpers import small
 from numpy.testing import assert_allclose, assert_array_equal
+from saved_models.cases import CASES
 from scipy import sparse
 from sklearn.datasets import load_digits
 
@@ -95,6 +98,18 @@ def test_every_category_has_its_mean_prediction(model):
     levels = {"low": "low", AWKWARD: AWKWARD, "missing": None}
     expected = {k: mean_probability(model, AWKWARD, v) for k, v in levels.items()}
     assert found == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_categorys_effect_includes_that_of_its_pairs():
+    path = Path(__file__).parents[1] / "saved_models" / "v2" / "pairs.pkl"
+    model = pickle.loads(path.read_bytes())
+    rows = next(iter(CASES["pairs"].data().queries.values())).dropna()
+    display = ColumnEffectDisplay.from_estimator(
+        model, rows, "a", target=model.classes_[0]
+    )
+    for level, mean in display.levels:
+        expected = model.predict_proba(rows.assign(a=level))[:, 0].mean()
+        assert mean == pytest.approx(expected, abs=1e-5)
 
 
 def test_times_of_day_are_drawn_in_hours(model):
