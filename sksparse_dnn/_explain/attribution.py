@@ -1,12 +1,12 @@
 """Importances and collective weights, from changes to a sample of the rows."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
 
-from .._core.arrays import Array, Matrix
-from .._core.inference import IDENTITY
+from .._core.arrays import Array, Matrix, dense
+from .._core.inference import IDENTITY, outputs
 from .._ensemble.model import Ensemble
 from .._table.fields import Fields
 from .._threads import Pool
@@ -19,7 +19,9 @@ _MAX_ROWS, _MIN_ROWS, _MAX_VALUES = 2048, 48, 2**20
 _OWN_ROWS = 256, 512
 #: A mean over fewer rows than this says little.
 _FEW_ROWS = 16
-_N_CONTRAST_ROWS, _N_COMPARED_ROWS = 96, 256
+_N_COMPARED_ROWS = 256
+#: A network takes about this many steps each way, whatever the number of columns.
+_MAX_STEPS = 4096
 #: A number moves this share of its spread each way, which evens out its table.
 _NUDGE = 0.1
 
@@ -42,9 +44,9 @@ class Sample:
         self._factors = self._terms.factors(self.block)
         #: Each row takes the values of the next.
         self.swaps = self._factors[np.roll(np.arange(len(rows)), -1)] - self._factors
-        #: The fields of those numbers that are a column's own value.
-        fields = layout.numbers.fields
-        self._fields = fields[layout.table.is_column_value[fields]]
+        #: Only the numbers that are a column's own value have a slope or a range.
+        self._is_value = layout.table.is_column_value[layout.numbers.fields]
+        self._fields = layout.numbers.fields[self._is_value]
         self._columns = layout.table.number_origins[self._fields]
         self._summary = layout.numbers.summary.take(self._fields)
         self._ranges = (self._summary.high - self._summary.low).clip(1e-300)
@@ -56,13 +58,16 @@ class Sample:
     def _rows_of(self, member: int) -> Array:
         return (member * self._n_own + np.arange(self._n_own)) % self.n_rows
 
+    def _between(self, starts: Array, ends: Array) -> Matrix:
+        """Return one row of changes, which takes each number from start to end."""
+        values = np.zeros((2, self._values.shape[1]))
+        values[:, self._fields] = starts, ends
+        factors = self._factors_of(values, self._codes[[0, 0]])
+        return factors[1:] - factors[:1]
+
     @cached_property
     def _spans(self) -> Matrix:
-        """One row of changes, from each number's least value to its greatest."""
-        ends = np.zeros((2, self._values.shape[1]))
-        ends[:, self._fields] = self._summary.low, self._summary.high
-        factors = self._factors_of(ends, self._codes[[0, 0]])
-        return factors[1:] - factors[:1]
+        return self._between(self._summary.low, self._summary.high)
 
     def importances(self, member: int) -> Array:
         """Return each column's mean absolute effect on a network's scores."""
@@ -90,90 +95,101 @@ class Sample:
 
     def shared(self, importances: Array) -> Array:
         """Spread (networks, columns) importances over numbers that are equivalent."""
-        numbers, table = self._layout.numbers, self._layout.table
-        fields = numbers.fields[: numbers.n_dense]
-        own = np.flatnonzero(table.is_column_value[fields])
-        columns = table.number_origins[fields[own]]
+        own = np.flatnonzero(self._is_value[: self._layout.numbers.n_dense])
+        columns = self._columns[: len(own)]
         values = self.block.dense[:_N_COMPARED_ROWS, own]
         shared = importances.copy()
         shared[:, columns] = share_among_equivalents(importances[:, columns], values)
         return shared
 
-    def _spreads(self) -> Array:
-        """Return each number's standard deviation, or less if outliers make it."""
-        numbers = self._layout.numbers
-        if numbers.scaling is None:
-            return self._summary.deviation
-        scales = numbers.scaling.scale[
-            self._layout.table.is_column_value[numbers.fields]
-        ]
-        return np.fmin(self._summary.deviation, 1 / scales)
-
     def collective_weights(self, pool: Pool) -> Array:
-        """Return the (columns, outputs) mean change in the scores per spread."""
-        numbers, spreads = self._layout.numbers, self._spreads()
-        # Nudges would fill the rows of sparse numbers, which go across their ranges.
-        is_sparse = np.isin(self._fields, numbers.fields[numbers.n_dense :])
-        shift = np.zeros((1, self._values.shape[1]))
-        shift[0, self._fields] = _NUDGE * spreads * ~is_sparse
-        if sparse.issparse(self._values):
-            shift = sparse.csr_array(shift)[np.zeros(self.n_rows, int)]
-        nudges = self._factors_of(self._values + shift, self._codes)
-        nudges -= self._factors_of(self._values - shift, self._codes)
-        n_outputs = self._model.outputs.width
+        """Return the (columns, outputs) mean change in the scores per spread.
 
-        def of_member(member: int) -> Array:
-            network, effects = (
-                self._model.members[member].network(),
-                self._terms.effects,
-            )
-            rows = self._rows_of(member)[: max(_MAX_ROWS // 2 // n_outputs, _FEW_ROWS)]
-            out = np.zeros((len(spreads), n_outputs))
-            for output, weights in enumerate(out.T):
-                directions = np.tile(np.arange(n_outputs) == output, (len(rows), 1))
-                slopes = reader_slopes(network, self.block, rows, directions)
-                rises = effects(network, slopes, nudges, rows)[0, self._columns]
-                weights[:] = rises / (2 * _NUDGE)
-                if is_sparse.any():
-                    mean = slopes.mean(axis=0, keepdims=True)
-                    spans = effects(network, mean, self._spans, np.zeros(1, int))[0]
-                    weights += is_sparse * spans[self._columns] * spreads / self._ranges
-            return out
-
-        weights = self._contrasts()
-        members = range(len(self._model.members))
-        weights[self._columns] = np.mean(pool.map(of_member, members), axis=0)
-        return weights
-
-    def _contrasts(self) -> Array:
-        """Return the change in the scores from other categories to the commonest.
-
-        It is per standard deviation of being that category. That is too long a step
-        to go by slopes.
+        A column with a table can bend sharply, so the networks take its steps. Any
+        other is one input, and goes by their slopes.
         """
-        model, table = self._model, self._layout.table
-        out = np.zeros((table.n_columns, model.outputs.width))
+        model, numbers, table = self._model, self._layout.numbers, self._layout.table
+        summary = self._summary
+        spreads, centres = summary.deviation, summary.mean
+        if numbers.scaling is not None:
+            # The scale is robust, so outliers can't inflate the spread.
+            spreads = np.fmin(spreads, 1 / numbers.scaling.scale[self._is_value])
+            centres = numbers.scaling.offset[self._is_value]
+        nudges = _NUDGE * spreads
+        # Beyond its range a table says nothing of the rows.
+        bounds = np.array([summary.low + nudges, summary.high - nudges])
+        has_table = np.isin(np.flatnonzero(self._is_value), numbers.knots.numbers)
+        units = np.full(table.n_columns, 1 / (2 * _NUDGE))
         fields = self._layout.categories[table.is_column_level[self._layout.categories]]
-        fields = fields[[bool(table.levels[field].values) for field in fields]]
-        if not len(fields):
-            return out
-        rows = np.arange(min(self.n_rows, _N_CONTRAST_ROWS))
-        is_commonest = self._codes == 0
-        flipped = self._codes[rows]
-        signs = np.zeros((len(rows), table.n_columns))
+        units[table.category_origins[fields]] = (self._codes[:, fields] == 0).std(
+            axis=0
+        )
+
+        parts = []
+        if n_steps := has_table.sum() + len(fields):
+            shifts = self._shifts(has_table, nudges, bounds)
+            sides = [*map(self._side, shifts, self._contrast(fields), strict=True)]
+            n_rows = max(_MAX_STEPS // n_steps, _FEW_ROWS)
+            parts.append(partial(self._by_steps, sparse.vstack(sides), n_rows))
+        if not has_table.all():
+            centres = np.clip(centres, *bounds)
+            nudges = nudges * ~has_table
+            change = self._between(centres - nudges, centres + nudges)
+            parts.append(partial(self._by_slopes, change))
+        weights = np.zeros((self._terms.count, model.outputs.width))
+        for part in parts:
+            weights += sum(pool.map(part, range(len(model.members))))
+        return weights[: len(units)] * units[:, None] / len(model.members)
+
+    def _shifts(self, own: Array, nudges: Array, bounds: Array) -> list[Matrix]:
+        """Return what takes some numbers of each row a nudge down, and a nudge up."""
+        fields, scaling = self._fields[own], self._layout.numbers.scaling
+        values = dense(self._values[:, fields]).astype(float)
+        if scaling is not None:
+            values[values == scaling.missing_code[self._is_value][own]] = np.nan
+        inwards = values.clip(*bounds[:, own]) - values
+        places = np.tile(fields, self.n_rows), len(fields) * np.arange(self.n_rows + 1)
+        shifts = np.nan_to_num([inwards - nudges[own], inwards + nudges[own]])
+        return [
+            sparse.csr_array((s.ravel(), *places), self._values.shape) for s in shifts
+        ]
+
+    def _contrast(self, fields: Array) -> tuple[Array, Array]:
+        """Return codes without some fields' commonest category, and with it alone."""
+        without, alone = self._codes.copy(), self._codes.copy()
+        alone[:, fields] = 0
         for field in fields:
-            others = np.resize(self._codes[~is_commonest[:, field], field], len(rows))
-            flipped[:, field] = others * is_commonest[rows, field]
-            sign = np.where(is_commonest[rows, field], -1, 1)
-            signs[:, table.category_origins[field]] = (
-                sign * is_commonest[:, field].std()
-            )
-        changes = self._factors_of(self._values[rows], flipped) - self._factors[rows]
-        steps = self._terms.walk(model.networks(), IDENTITY, self.block, rows, changes)
-        before = model.mean_output(self.block.take(rows), IDENTITY)[steps.rows]
-        rises = (steps.outputs - before) * signs[steps.rows, steps.terms, None]
-        np.add.at(out, steps.terms, rises / len(rows))
-        return out
+            codes = without[:, field]
+            codes[codes == 0] = np.resize(codes[codes != 0], (codes == 0).sum())
+        return without, alone
+
+    def _side(self, shift: Matrix, codes: Array) -> Matrix:
+        return self._factors_of(self._values + shift, codes) - self._factors
+
+    def _by_steps(self, sides: Matrix, n_rows: int, member: int) -> Array:
+        """Return the mean rise from the first half of some changes to the second."""
+        network = self._model.members[member].network()
+        rows = self._rows_of(member)[:n_rows]
+        changes = sides[np.append(rows, self.n_rows + rows)]
+        origins = np.tile(rows, 2)
+        steps = self._terms.walk([network], IDENTITY, self.block, origins, changes)
+        before = outputs(network, self.block, rows)[steps.rows % len(rows)]
+        signs = np.where(steps.rows < len(rows), -1, 1)[:, None]
+        out = np.zeros((self._terms.count, before.shape[1]))
+        np.add.at(out, steps.terms, signs * (steps.outputs - before))
+        return out / len(rows)
+
+    def _by_slopes(self, change: Matrix, member: int) -> Array:
+        """Return the mean rise that one row of changes makes, to first order."""
+        network = self._model.members[member].network()
+        n_outputs = self._model.outputs.width
+        rows = self._rows_of(member)[: max(_MAX_ROWS // 2 // n_outputs, _FEW_ROWS)]
+        rises = []
+        for direction in np.eye(n_outputs):
+            directions = np.tile(direction, (len(rows), 1))
+            slopes = reader_slopes(network, self.block, rows, directions)
+            rises.append(self._terms.mean_effects(network, slopes, change))
+        return np.transpose(rises)
 
 
 def as_shares(importances: Array) -> Array:

@@ -53,9 +53,8 @@ class HiddenLayer:
         directions = np.zeros((len(rows), self.is_firing.shape[1]))
         directions[:, unit] = 1
         slopes = reader_slopes(self._lower, self._block, rows, directions)
-        mean = slopes.mean(axis=0, keepdims=True)
         change = sparse.csr_array(excess(self.is_firing[:, unit])[None]) @ self._factors
-        effects = self._terms.effects(self._lower, mean, change, np.zeros(1, int))[0]
+        effects = self._terms.mean_effects(self._lower, slopes, change)
         return self._terms.by_column(effects)
 
 

@@ -128,6 +128,11 @@ class Terms:
         _add_effects(network, *both, entries, rows, self.of_addend, out)
         return out[:2] / len(rows)
 
+    def mean_effects(self, network: Network, slopes: Array, change: Matrix) -> Array:
+        """Return each term's mean effect, if all rows take one row of changes."""
+        mean = slopes.mean(axis=0, keepdims=True)
+        return self.effects(network, mean, change, np.zeros(1, int))[0]
+
 
 def reader_slopes(
     network: Network, block: Block, rows: Array, directions: Array
