@@ -126,7 +126,7 @@ class Sample:
         )
 
         parts = []
-        if n_steps := has_table.sum() + len(fields):
+        if n_steps := int(has_table.sum()) + len(fields):
             shifts = self._shifts(has_table, nudges, bounds)
             sides = [*map(self._side, shifts, self._contrast(fields), strict=True)]
             n_rows = max(_MAX_STEPS // n_steps, _FEW_ROWS)

@@ -36,7 +36,7 @@ def measured(
         responses = inference.responses(model.members[0].network(), sample.block, probe)
         found = attribute(model, sample, pool)
     found["response_sparsity_"] = mean_hoyer(responses)
-    if goes_on:
+    if goes_on and model.report["feature_importances_"].any():
         # A small batch says little, so a stream keeps running means.
         share = len(probe) / _N_PROBE_ROWS * found["feature_importances_"].any()
         for name, value in found.items():

@@ -78,6 +78,12 @@ def test_collective_weights_of_sparse_columns_in_any_container():
             assert model.collective_weights_[column, 0] == expected
 
 
+def test_a_stream_that_starts_with_one_row_has_importances_that_add_up(wine):
+    X, y = wine
+    model = small().partial_fit(X[:1], y[:1], classes=[0, 1, 2]).partial_fit(X, y)
+    assert model.feature_importances_.sum() == pytest.approx(1)
+
+
 def test_measurements_do_not_depend_on_n_jobs(wine):
     one, two = (small(n_jobs=n_jobs).fit(*wine) for n_jobs in (1, 2))
     assert_array_equal(one.collective_weights_, two.collective_weights_)
