@@ -1,4 +1,8 @@
-"""scikit-learn's callbacks. A fit that has none calls none of their machinery."""
+"""Every use of scikit-learn's private or experimental API, in one place.
+
+These names have no public counterpart. If a release removes one, only the feature that
+needs it is lost: the checking of parameters, or callbacks.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
@@ -17,6 +21,28 @@ except ImportError:
     def with_callbacks(method: Any) -> Any:
         """Return the method as it is."""
         return method
+
+
+try:
+    from sklearn.utils._param_validation import (
+        HasMethods,
+        Interval,
+        StrOptions,
+        validate_parameter_constraints,
+    )
+except ImportError:
+
+    def _unchecked(*args: Any, **kwargs: Any) -> None:
+        pass
+
+    HasMethods = Interval = StrOptions = validate_parameter_constraints = _unchecked
+
+
+def validate_params(estimator: Any, params: dict[str, Any]) -> None:
+    """Check some of an estimator's parameters, with scikit-learn's own errors."""
+    if not get_config()["skip_parameter_validation"]:
+        constraints = getattr(estimator, "_parameter_constraints", {})
+        validate_parameter_constraints(constraints, params, type(estimator).__name__)
 
 
 def callbacks_of(estimator: Any) -> list[Any]:
