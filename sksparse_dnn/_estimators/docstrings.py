@@ -16,21 +16,21 @@ hidden_layer_sizes : sequence of int or "auto"
     depend on the shape of the data and differ among the networks.
 [srs_dnn] activation : {"relu", "logistic", "tanh"}
     The activation function of the hidden layers. The paper uses "logistic".
-[semi_autoencoder] activation : {"relu", "logistic", "tanh"}
+[autoencoder] activation : {"relu", "logistic", "tanh"}
     The activation function of the hidden layers. The paper uses "tanh".
-[semi_autoencoder] input_enhancement : {"concatenate", "reconstruct"} or None
+[autoencoder] input_enhancement : {"concatenate", "reconstruct"} or None
     How the upper hidden layers get information about the input. With "concatenate",
     each receives the input in addition to the layer below, and is pre-trained to
     reconstruct the input. With "reconstruct", each receives only the layer below,
     but is still pre-trained to reconstruct the input. None gives an ordinary
     stacked autoencoder, in which each layer reconstructs the one below.
-[semi_autoencoder] pruning_steps : int
+[autoencoder] pruning_steps : int
     The number of steps in which each layer is pre-trained (the paper's N). The
     weights are soft-pruned between the steps, so 1 turns soft pruning off.
 [srs_dnn] rho : float or "auto"
     ρ, the mean activation that the KL penalty aims at for each hidden unit. "auto"
     is 0.05 for up to 288 hidden units in all, and smaller for wider networks.
-[semi_autoencoder] rho : float
+[autoencoder] rho : float
     ρ, the mean activation that the Kullback–Leibler (KL) penalty aims at for each
     hidden unit. It has no effect if ``lambda_kl`` is 0.
 [srs_dnn] lambda_decay : float
@@ -63,7 +63,7 @@ l1_target : {"responses", "weights"}
 [srs_dnn] weight_sparsity : float
     The fraction of the hidden layers' weights that are exactly zero after training.
     The least useful weights are pruned gradually during fine-tuning.
-[semi_autoencoder] weight_sparsity : float
+[autoencoder] weight_sparsity : float
     The fraction of the hidden layers' weights that are exactly zero after training.
     With 0, soft pruning only shrinks weights, as in the paper.
 max_features : int
@@ -75,7 +75,7 @@ max_features : int
 [srs_dnn] pretrain_iter : int or "auto"
     The number of epochs of pre-training for each layer. 0 skips pre-training. On
     large data, "auto" also pre-trains on only a sample of the rows.
-[semi_autoencoder] pretrain_iter : int or "auto"
+[autoencoder] pretrain_iter : int or "auto"
     The number of epochs of pre-training for each layer and step (the paper's T). 0
     skips pre-training. On large data, "auto" also pre-trains on only a sample of
     the rows.
@@ -183,7 +183,7 @@ _ATTRIBUTES = """
 [srs_dnn] coefs_ : list of ndarray of shape (n_inputs, n_units)
     The weights of the first network of the ensemble, read-only and by layer. They
     include the scale that training learns for each input.
-[semi_autoencoder] coefs_ : list of ndarray of shape (n_inputs, n_units)
+[autoencoder] coefs_ : list of ndarray of shape (n_inputs, n_units)
     The weights of the first network of the ensemble, read-only and by layer. They
     include the scale that training learns for each input. If
     ``input_enhancement="concatenate"``, the rows of an upper hidden layer are the
@@ -221,7 +221,7 @@ pretrained_sparsity_ : ndarray of shape (n_hidden_layers,)
     empty without pre-training.
 response_sparsity_ : ndarray of shape (n_hidden_layers,)
     Hoyer's sparsity of the same activations in the fitted model.
-[semi_autoencoder] selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
+[autoencoder] selectivity_curve_ : ndarray of shape (n_hidden_layers, pruning_steps)
     The selectivity of each hidden layer's weights after each step of pre-training,
     in the first network. It is 0 if all weights have the same size and 1 if only
     one is not zero; see :func:`~sksparse_dnn.metrics.weight_selectivity`. The array

@@ -1,6 +1,6 @@
 """Sparse semi-autoencoders: input enhancement and soft pruning, then fine-tuning."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from .._sklearn import StrOptions
 from .base import COUNT
@@ -14,7 +14,7 @@ _CONSTRAINTS = {
 }
 
 
-@documented("semi_autoencoder", "classifier")
+@documented("autoencoder", "classifier")
 class SparseSemiAutoencoderClassifier(NetworkClassifier):
     """A neural network classifier with sparse weights (sparse semi-autoencoder).
 
@@ -50,10 +50,7 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
     """
 
     __module__ = "sksparse_dnn"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NetworkClassifier._parameter_constraints,
-        **_CONSTRAINTS,
-    }
+    _parameter_constraints = NetworkClassifier._parameter_constraints | _CONSTRAINTS
 
     def __init__(
         self,
@@ -96,7 +93,7 @@ class SparseSemiAutoencoderClassifier(NetworkClassifier):
         self._store_params(locals())
 
 
-@documented("semi_autoencoder", "regressor")
+@documented("autoencoder", "regressor")
 class SparseSemiAutoencoderRegressor(NetworkRegressor):
     """A neural network regressor with sparse weights (sparse semi-autoencoder).
 
@@ -132,10 +129,7 @@ class SparseSemiAutoencoderRegressor(NetworkRegressor):
     """
 
     __module__ = "sksparse_dnn"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NetworkRegressor._parameter_constraints,
-        **_CONSTRAINTS,
-    }
+    _parameter_constraints = NetworkRegressor._parameter_constraints | _CONSTRAINTS
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """SRS-DNN: sparse RBMs, then back-propagation that keeps the activations sparse."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from .base import AUTO, FRACTION, NON_NEGATIVE, RBM_CONSTRAINTS
 from .classifier import NetworkClassifier
@@ -58,10 +58,7 @@ class SRSDNNClassifier(NetworkClassifier):
     """
 
     __module__ = "sksparse_dnn"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NetworkClassifier._parameter_constraints,
-        **_CONSTRAINTS,
-    }
+    _parameter_constraints = NetworkClassifier._parameter_constraints | _CONSTRAINTS
 
     def __init__(
         self,
@@ -151,10 +148,7 @@ class SRSDNNRegressor(NetworkRegressor):
     """
 
     __module__ = "sksparse_dnn"
-    _parameter_constraints: ClassVar[dict[str, Any]] = {
-        **NetworkRegressor._parameter_constraints,
-        **_CONSTRAINTS,
-    }
+    _parameter_constraints = NetworkRegressor._parameter_constraints | _CONSTRAINTS
 
     def __init__(
         self,
