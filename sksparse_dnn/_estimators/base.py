@@ -19,7 +19,6 @@ from .._core.arrays import Array, read_only
 from .._fitting.model import Model
 from .._fitting.monitor import Monitor
 from .._fitting.shape import is_auto
-from .._fitting.sharing import shared
 from .._saving import format as saving
 from .._sklearn import (
     CallbackSupportMixin,
@@ -132,15 +131,7 @@ class SparseEstimator(
         self, numbers: NumberOptions, earlier: Model | None, is_stream: bool
     ) -> Options:
         """Return how to read the rows."""
-        if earlier is not None:
-            seed = earlier.provenance.seed
-        elif isinstance(self.random_state, Integral) or self.random_state is None:
-            seed = shared(
-                lambda: ("seed", self.random_state),
-                lambda: draw_seed(self.random_state),
-            )
-        else:
-            seed = draw_seed(self.random_state)
+        seed = earlier.provenance.seed if earlier else draw_seed(self.random_state)
         name = type(self).__name__
         return Options(name, numbers, self.categorical_features, is_stream, seed)
 

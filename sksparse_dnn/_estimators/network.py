@@ -145,9 +145,8 @@ class NetworkEstimator(SparseEstimator):
         responses : ndarray of shape (n_samples, n_units)
             The activations, which are the last array of :meth:`hidden_responses`.
         """
-        return self._fitted_model().responses(X, type(self).__name__, slice(-1, None))[
-            0
-        ]
+        last = slice(-1, None)
+        return self._fitted_model().responses(X, type(self).__name__, last)[0]
 
     def hidden_responses(self, X: Any) -> list[Array]:
         """Return the activations of each hidden layer of the first network.

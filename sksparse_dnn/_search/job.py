@@ -12,10 +12,10 @@ from sklearn.base import clone
 from sklearn.utils import get_tags, indexable
 
 from .._core.arrays import Array
-from .._table.containers import take_rows
 from .._estimators.sparsity import MEASURES
 from .._estimators.wrappers import locate
 from .._fitting.sharing import SharedWork
+from .._table.containers import take_rows
 from .._threads import thread_pool
 from .fitting import fit_model, sharing_steps
 from .scoring import score_or_fail
@@ -47,7 +47,8 @@ def run_job(
 ) -> list[dict[str, Any]]:
     """Return the outcome of each model on a split, in GridSearchCV's terms."""
     train, test = split
-    work, config, numpy_errors = SharedWork(), get_config(), np.geterr()
+    work = SharedWork()
+    config = get_config()
 
     def evaluate(unfitted: Any) -> dict[str, Any]:
         model = clone(unfitted)
@@ -90,7 +91,7 @@ def run_job(
         return {"fit_error": None, "sparsity": sparsity} | times | scores
 
     def evaluate_as_caller(unfitted: Any) -> dict[str, Any]:
-        with config_context(**config), np.errstate(**numpy_errors):
+        with config_context(**config):
             return evaluate(unfitted)
 
     if not on_threads or len(models) == 1:

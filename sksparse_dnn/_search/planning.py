@@ -10,9 +10,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
-from sklearn.utils import check_random_state
 
-from .._estimators.base import SparseEstimator
+from .._estimators.base import SparseEstimator, draw_seed
 from .._sklearn import callbacks_of
 
 #: A job holds at most this many candidates, so that its shared work stays small,
@@ -55,9 +54,7 @@ def seed_alike(models: list[Any]) -> None:
 
     They can then share work, and the order of threads can't change their results.
     """
-    seeds: dict[int, int] = defaultdict(
-        lambda: int(check_random_state(None).randint(2**31 - 1))
-    )
+    seeds: dict[int, int] = defaultdict(lambda: draw_seed(None))
     for model in models:
         for position, ours in enumerate(_ours(model)):
             if ours.random_state is None:
