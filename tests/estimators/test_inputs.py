@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.inspection import partial_dependence
 
-from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier
+from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier, SRSDNNRegressor
 
 
 def read_only(X):
@@ -154,7 +154,7 @@ def test_categories_match_by_value():
         assert_allclose(twin.predict_proba(same), expected)
     twin = small(categorical_features=[0, 2], max_iter=30).fit(X.to_numpy().tolist(), y)
     assert_allclose(twin.predict_proba(X.to_numpy()), expected)
-    assert "colour=green" in model.encoded_feature_names_
+    assert "colour (table 1)" in model.encoded_feature_names_
     assert len(model.encoded_feature_names_) == len(model.coefs_[0])
     assert model.feature_importances_.argmin() == 1
     assert_array_equal(model.predict_proba(X.astype({"code": str})), expected)
@@ -179,10 +179,10 @@ def test_partial_dependence_on_a_rare_category_gives_no_warning():
     assert result["grid_values"][0].tolist() == ["blue", "green", "rare", "red"]
 
 
-def test_every_category_that_repeats_has_an_input():
+def test_every_category_that_repeats_has_values_of_its_own():
     X = pd.DataFrame({"id": [f"row {i // 2}" for i in range(6000)]})
-    names = small(max_iter=1).fit(X, np.arange(6000) % 2).encoded_feature_names_
-    assert {f"id={value}" for value in X["id"]} <= set(names)
+    model = small(SRSDNNRegressor, max_iter=1).fit(X, np.arange(6000) % 2)
+    assert len(np.unique(model.predict(X))) == 3000
 
 
 @pytest.mark.parametrize("column", ["size", "colour"])
@@ -192,7 +192,7 @@ def test_missing_values_are_flagged(column):
     complete = small().fit(X, y)
     X.loc[y, column] = None
     model = small(max_iter=30).fit(X, y)
-    assert model.encoded_feature_names_[-1] == f"{column} (missing)"
+    assert ("size (missing)" in model.encoded_feature_names_) == (column == "size")
     assert model.score(X, y) == model.score(X.convert_dtypes(), y) > 0.98
     assert np.isfinite(complete.predict_proba(X)).all()
 
@@ -257,7 +257,7 @@ def test_numbers_held_as_text_are_numbers_unless_named_categorical():
     text.loc[:4, "size"] = "?"
     model = small().fit(text, y)
     assert model.feature_kinds_.tolist() == ["category", "number as text", "number"]
-    assert "size (marker)=?" in model.encoded_feature_names_
+    assert "size (marker) (table 1)" in model.encoded_feature_names_
     model = small(categorical_features=["size"]).fit(text, y)
     assert "size" not in model.encoded_feature_names_
 
@@ -275,7 +275,7 @@ def test_dates_and_amounts_held_as_text_keep_their_order(pattern):
 def test_repeated_digits_are_codes():
     X, y = frame()
     X["zip"] = (X.index % 40).astype(str)
-    assert "zip=7" in small().fit(X, y).encoded_feature_names_
+    assert small().fit(X, y).feature_kinds_[-1] == "category"
 
 
 def test_lists_in_cells_are_refused_by_name():
@@ -287,17 +287,17 @@ def test_lists_in_cells_are_refused_by_name():
 def test_categorical_features_may_mix_names_and_positions():
     X, y = frame()
     model = small(categorical_features=["colour", np.int64(2)]).fit(X, y)
-    assert "code=3" in model.encoded_feature_names_
+    assert model.feature_kinds_.tolist() == ["category", "number", "category"]
 
 
 @pytest.mark.parametrize("n_useless", [1, 5])
-def test_columns_of_many_categories_leave_the_numbers_their_bins(n_useless):
+def test_columns_of_many_categories_leave_the_numbers_their_tables(n_useless):
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"x": rng.normal(size=6000)})
     for column in range(n_useless):
         X[f"id {column}"] = pd.Categorical(rng.integers(1100, size=6000))
     model = small(max_iter=3, n_networks=1).fit(X, X["x"].abs() > 0.7)
-    assert "x (bin 1)" in model.encoded_feature_names_
+    assert "x (table 1)" in model.encoded_feature_names_
     X["x"] = rng.normal(size=6000)
     assert model.score(X, X["x"].abs() > 0.7) > 0.9
 
@@ -307,7 +307,7 @@ def test_intervals_and_floats_of_either_precision_are_categories():
     X = pd.DataFrame({"band": pd.cut(X["size"], 3), "dose": X["code"] / 10})
     model = small(categorical_features=["dose"]).fit(X, X["dose"] == 0.3)
     assert_array_equal(model.predict(X.astype({"dose": "float32"})), X["dose"] == 0.3)
-    assert len(model.encoded_feature_names_) == 8
+    assert [len(levels.values) for levels in model._model.layout.levels] == [3, 5]
 
 
 @pytest.mark.parametrize("units", ["auto", "bernoulli"])

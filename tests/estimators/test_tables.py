@@ -107,7 +107,7 @@ def test_a_column_of_nearly_all_unseen_values_is_named():
     X = pd.DataFrame({"shop": [*"abc"] * 100, "x": np.arange(300.0)})
     model = small().fit(X, X.shop == "a")
     with pytest.warns(UserWarning, match="shop"):
-        model.predict(X.assign(shop=X.shop.str.upper()))
+        model.predict(X.assign(shop=X.shop + "1"))
 
 
 @pytest.mark.parametrize(
