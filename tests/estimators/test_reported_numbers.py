@@ -10,11 +10,18 @@ from sklearn.preprocessing import StandardScaler
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier, SRSDNNRegressor
 
 
+def spread(values):
+    """Return the standard deviation, or less if a long tail makes it."""
+    middle, tail = (values - values.median()).abs().quantile([0.5, 0.9])
+    return min(values.std(), min(tail, 20 * middle) / 1.645)
+
+
 def slopes(predict, X, column):
-    """Return each row's slope per standard deviation of the column."""
-    step = 1e-4 * X[column].std()
-    up, down = (predict(X.assign(**{column: X[column] + h})) for h in (step, -step))
-    return (up - down) / 2e-4
+    """Return each row's slope per spread of the column, over a tenth each way."""
+    step = 0.1 * spread(X[column])
+    centres = X[column].clip(X[column].min() + step, X[column].max() - step)
+    up, down = (predict(X.assign(**{column: centres + h})) for h in (step, -step))
+    return (up - down) / 0.2
 
 
 def skewed_table(n_rows, seed):
@@ -82,7 +89,8 @@ def test_importances_are_shares_of_the_effects_that_predict_shows(kind):
     y = X.normal / 100 + X.skewed / 2 + X.plan.map({"a": 0, "b": 1, "c": 3, "d": -1})
     model = kind(random_state=0).fit(X, y)
     effects = [
-        slopes(model.predict, X, c) * (X[c] - X[c].mean()) / X[c].std() for c in NUMERIC
+        slopes(model.predict, X, c) * (X[c] - X[c].mean()) / spread(X[c])
+        for c in NUMERIC
     ]
     average = np.mean([model.predict(X.assign(plan=plan)) for plan in "abcd"], axis=0)
     sizes = np.abs([*effects, model.predict(X) - average]).mean(axis=1)
