@@ -45,6 +45,8 @@ class Trained(NamedTuple):
 class FineTuner(Phase):
     """Trains a member whose state is its own to change, and keeps its best epoch."""
 
+    trainer: NetworkTrainer
+
     def __init__(
         self,
         recipe: Recipe,
@@ -135,7 +137,8 @@ class FineTuner(Phase):
         if self._completes_pruning and not self._pruning.is_done:
             state = self._pruning.finish(state)
         if self._history.best_epoch != 0:
-            self._data.layout.settle(architecture.tables(state.parameters))
+            is_first = self._data.is_new and not self._start.histories
+            self._data.layout.settle(architecture.tables(state.parameters), is_first)
         for values in state[:3]:
             values[: len(state.mask)] *= state.mask
         calibrate(architecture, state.parameters, self._data, self._holdout)

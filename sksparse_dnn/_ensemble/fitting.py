@@ -78,7 +78,7 @@ def fit_ensemble(
 
 def _starts(
     recipes: Sequence[Recipe], earlier: Ensemble | None, donor: Model | None
-) -> list[Start]:
+) -> Sequence[Start]:
     if earlier is not None:
         return [Resumed(member, earlier.layout) for member in earlier.members]
     if donor is None:
@@ -135,7 +135,7 @@ def _reused_pretraining(
     donors: Sequence[Any],
     workers: Workers,
     work: _Work,
-) -> list[Start]:
+) -> Sequence[Start]:
     """Return the members' pre-trained layers, from a cache if one has them."""
     own = tuple(recipe.pretraining for recipe in recipes)
     trainings = [

@@ -9,6 +9,7 @@ import numpy as np
 from .._core.equations.activations import ACTIVATIONS
 from .._core.equations.propagation import Dropout
 from .._core.training import schedules
+from .._core.training.loop import Plan
 from .._fitting.model import Provenance
 from .._fitting.shape import Params, Shape, is_auto
 from .._fitting.stage import Stage, schedule_of
@@ -151,10 +152,10 @@ def recipes_of(
         return own
 
     def recipe(member: int, own: Params) -> Recipe:
-        # The stages that read unlabelled rows take the batches of all the rows.
+        # The stages that read unlabelled rows take the settings of all the rows.
         whole = dict(own)
         for name in filter(
-            lambda name: is_auto(given[name]), ("batch_size", "max_iter")
+            lambda name: is_auto(given[name]), ("batch_size", "max_iter", "alpha")
         ):
             whole[name] = settings.RULES[name](own, shape._replace(n_rows=shape.n_all))
         tuning, second = _fine_tuning(own, shape, data.is_stream, schedule), None
@@ -175,7 +176,7 @@ def recipes_of(
             f"pretrained has hidden layers of the sizes {known_widths[0]}, but "
             f"hidden_layer_sizes asks for {sizes}."
         )
-    first, n_networks = own_params(0), given["n_networks"]
+    first, n_networks = own_params(0), params["n_networks"]
     if is_auto(n_networks):
         n_networks = settings.n_networks(first, shape)
     return [recipe(n, own_params(n) if n else first) for n in range(n_networks)]
@@ -218,6 +219,7 @@ def _fine_tuning(
     warm_up = _MUON_WARM_UP if is_muon else schedules.WARM_UP
     # With the rate, which follows its root, Muon's step follows a batch's weight.
     steadiness = settings.steadiness(params, shape)
+    is_partial = is_stream or shape.n_present < shape.n_rows
     full_weight = min(params["batch_size"], shape.n_present) / steadiness
     stage = Stage.of(
         params,
@@ -230,7 +232,7 @@ def _fine_tuning(
         warm_up=warm_up * horizon / params["max_iter"],
         basis_rate=params["style"].number_rate,
         lookup_rate=params["style"].category_rate,
-        full_weight=full_weight * (is_muon and (is_stream or steadiness < 1)),
+        full_weight=full_weight * (is_muon and is_partial),
     )
     return FineTuning(
         stage,
@@ -248,9 +250,8 @@ def _self_training(
     tuning: FineTuning, given: Params, params: Params, shape: Shape
 ) -> FineTuning:
     """Return the second stage of fine-tuning, which also uses the unlabelled rows."""
-    plan = tuning.stage.plan._replace(
-        batch_size=int(params["batch_size"]), n_epochs=int(params["max_iter"])
-    )
+    optimizer = tuning.stage.plan.optimizer._replace(decay=float(params["alpha"]))
+    plan = Plan(optimizer, int(params["batch_size"]), int(params["max_iter"]))
     # On rich data longer training only helps.
     n_epochs = int(plan.n_epochs * shape.richness)
     return tuning._replace(

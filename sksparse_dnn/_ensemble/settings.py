@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.equations.activations import ACTIVATIONS, GAINS
 from .._fitting.shape import (
     Params,
     Rules,
@@ -37,22 +38,24 @@ class Style(NamedTuple):
     n_epochs: int
     #: The L1 coefficient on the input scales.
     scale_l1: float
-    #: The weight decay under Muon. With none, the member is trained by Adam.
-    alpha: float | None
+    #: The weight decay under Muon.
+    alpha: float
     #: Factors on the rate, for the tables of numbers and for those of categories.
     number_rate: float
     category_rate: float
+    #: Muon learns noise as fast as signal, so it needs this many rows for each input.
+    rows_for_muon: float
 
 
 _FIRST_STYLES = [
-    Style((64, 64), 16, 0, 45, 1e-3, 0.4, 1.0, 1.0),
-    Style((128, 32), 16, 5, 20, 3e-4, 0.05, 0.3, 2.0),
-    Style((48, 48), 32, 5, 30, 3e-4, 0.2, 1.0, 2.0),
-    Style((64, 32), 16, 0, 30, 3e-3, 0.1, 0.3, 2.0),
-    Style((48, 48), 64, 0, 30, 3e-4, None, 0.3, 0.4),
-    Style((128, 32), 64, 2, 20, 1e-3, 0.1, 1.0, 0.4),
-    Style((64, 32), 16, 0, 20, 3e-4, 0.2, 1.0, 1.0),
-    Style((64, 64), 16, 5, 45, 8e-3, 0.05, 0.3, 2.0),
+    Style((64, 64), 16, 0, 45, 1e-3, 0.4, 1.0, 1.0, 1),
+    Style((128, 32), 16, 5, 20, 3e-4, 0.05, 0.3, 2.0, 4),
+    Style((48, 48), 32, 5, 30, 3e-4, 0.2, 1.0, 2.0, 2),
+    Style((64, 32), 16, 0, 30, 3e-3, 0.1, 0.3, 2.0, 3),
+    Style((48, 48), 64, 0, 30, 3e-4, 0.1, 0.3, 0.4, np.inf),
+    Style((128, 32), 64, 2, 20, 1e-3, 0.1, 1.0, 0.4, 1.5),
+    Style((64, 32), 16, 0, 20, 3e-4, 0.2, 1.0, 1.0, 2.5),
+    Style((64, 64), 16, 5, 45, 8e-3, 0.05, 0.3, 2.0, 3.5),
 ]
 
 
@@ -94,15 +97,17 @@ def solver(params: Params, shape: Shape) -> str:
     )
     sides = map(sorted, _matrices(params, shape))
     work = sum(2 * long * short**2 + 13 * short**3 for short, long in sides)
-    is_adam = is_plain or work > _MAX_MUON_WORK or params["style"].alpha is None
-    return "adam" if is_adam else "muon"
+    has_few_rows = shape.n_rows < params["style"].rows_for_muon * (shape.n_values + 1)
+    return "adam" if is_plain or has_few_rows or work > _MAX_MUON_WORK else "muon"
 
 
 def alpha(params: Params, shape: Shape) -> float:
     if params["solver"] != "muon":
         return 0.1
     n_samples = shape.n_rows * shape.samples_per_row
-    return (params["style"].alpha or 0.1) * min((4000 / n_samples) ** 0.5, 3)
+    # Decay bounds the weights, and logistic units need large ones.
+    own = params["style"].alpha / GAINS[ACTIVATIONS[params["activation"]]]
+    return own * min((4000 / n_samples) ** 0.5, 3)
 
 
 def _narrowness(params: Params) -> float:
@@ -147,10 +152,12 @@ def _slowness(params: Params) -> int:
 
 
 def max_iter(params: Params, shape: Shape) -> int:
-    n_epochs = params["style"].n_epochs if params["solver"] == "muon" else 40
-    n_epochs = max(3.0, n_epochs * min(1.0, 12_000 / shape.n_rows) ** 0.45)
+    n_epochs = 50 * min(1.0, 5000 / shape.n_rows) ** 0.45
+    if params["solver"] == "muon":
+        n_epochs = params["style"].n_epochs * min(1.0, 12_000 / shape.n_rows) ** 0.45
+    n_epochs = max(n_epochs, 3.0)
     # Under dropout, labelled images reward longer training.
-    n_epochs *= 1 + 0.7 * shape.richness * shape.n_rows / shape.n_all
+    n_epochs *= 1 + shape.richness * shape.n_rows / shape.n_all
     if params["early_stopping"] is False:
         n_epochs *= shape.share_present**0.5
     # Merged rows have less noise, so a closer fit pays.

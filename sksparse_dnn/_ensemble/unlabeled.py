@@ -60,6 +60,7 @@ class MixedRows(Source):
         super().__init__(self._draw, n_rows, labeled.values_per_row)
         self._labeled = labeled
         self._rows = rows
+        self._numbers = data.layout.numbers
         self._unlabeled = data.unlabeled
         architecture = member.architecture
         self._network = Network.of(architecture, member.state.parameters)
@@ -89,6 +90,7 @@ class MixedRows(Source):
         rest = self._kind, self._distances, int(rng.integers(2**62))
         buffers = self._work, self._back, values
         perturb(self._network, block, np.arange(len(values)), *rest, *buffers)
+        self._numbers.relocate(block)
         values[:n_labeled] = targets.matrix(self._width)
         if self._kind == SOFTMAX:
             values[n_labeled:] = _sharpened(values[n_labeled:], self._class_shares)

@@ -107,8 +107,8 @@ pretrained : estimator
 solver : {"auto", "muon", "adam", "sgd"}
     The optimiser. "muon" trains the hidden layers' matrices by Muon, and the rest
     by Adam. "sgd" is stochastic gradient descent with momentum. "auto" is Muon for
-    most networks of the ensemble. It is Adam on very wide layers, or if you give
-    ``learning_rate_init``, a number for ``alpha``, a constant schedule,
+    most networks of the ensemble. It is Adam on very wide layers or few rows, or if
+    you give ``learning_rate_init``, a number for ``alpha``, a constant schedule,
     ``l1_target="weights"`` or ``preprocessing=None``. Pre-training uses Adam in
     place of Muon.
 learning_rate_init : float or "auto"
@@ -196,13 +196,15 @@ intercepts_ : list of ndarray of shape (n_units,)
     mean over the classes, per standard deviation of the column, averaged over the
     networks and a sample of the training rows. For a multilabel y or
     ``loss="squared_error"``, it is the change in the log-odds. A categorical column
-    is represented by the indicator of its most frequent category.
+    is represented by the indicator of its most frequent category. The
+    deviation is a robust one, which outliers don't inflate.
 [regressor] collective_weights_ : ndarray of shape (n_features, n_outputs)
     The effect of each column on each output, comparable to the coefficients of a
     linear model. It is the change in the prediction (in its logarithm if
     ``loss="poisson"``) per standard deviation of the column, averaged over the
     networks and a sample of the training rows. A categorical column is represented
-    by the indicator of its most frequent category.
+    by the indicator of its most frequent category. The
+    deviation is a robust one, which outliers don't inflate.
 support_ : ndarray of shape (n_features,)
     A boolean mask of the columns of X that the model uses. All are True unless
     ``max_features`` is set, here or in ``pretrained``.

@@ -14,7 +14,7 @@ from .redundancy import share_among_equivalents
 from .walks import Terms, reader_slopes
 
 #: The sample has this many rows, or fewer if they would hold too many values.
-_MAX_ROWS, _MIN_ROWS, _MAX_VALUES = 2048, 48, 2**20
+_MAX_ROWS, _MIN_ROWS, _MAX_VALUES = 2048, 48, 2**18
 #: The networks divide the rows, and each takes between these numbers of them.
 _OWN_ROWS = 256, 512
 #: A mean over fewer rows than this says little.

@@ -34,7 +34,7 @@ def _is_flat(responses: Array) -> Array:
 
 
 def _is_stuck(losses: Sequence[float]) -> bool:
-    return len(losses) >= 10 and min(losses) > 0.97 * losses[0]
+    return len(losses) >= 10 and min(losses) > 0.95 * losses[0]
 
 
 def _is_ruined(trainer: Trainer) -> bool:

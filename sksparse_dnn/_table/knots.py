@@ -9,8 +9,8 @@ from .._core.arrays import Array
 from .._core.equations.encoding import Knots
 
 MAX_BINS = 64
-#: Knots any closer, relative to their size, would be lost in rounding.
-_MIN_GAP = 1e-6
+#: Between knots any closer, a table's noise would be a steep slope.
+_MIN_GAP = 0.01
 #: A number gets a new outer knot once its range has grown by this share.
 _GROWTH = 0.25
 
@@ -39,9 +39,7 @@ class Quantiles(NamedTuple):
                 totals.searchsorted(np.arange(n_bins) / n_bins * totals[-1])
             ]
             values[0] = ends[0]
-        positions = np.unique(np.append(values, ends))
-        gaps = np.diff(positions, prepend=-np.inf)
-        positions = positions[gaps > _MIN_GAP * np.abs(positions).clip(1)]
+        positions = _spaced(np.unique(np.append(values, ends)))
         if len(positions) < 3:
             return cls.usual()
         ranks = [ordered.searchsorted(positions, side) for side in ("left", "right")]
@@ -66,6 +64,15 @@ class Quantiles(NamedTuple):
             return self
         ranks = np.pad(self.ranks, [(len(below), len(above)), (0, 0)], "edge")
         return type(self)(np.concatenate([below, self.positions, above]), ranks)
+
+
+def _spaced(positions: Array) -> Array:
+    """Leave out each position that is too close to the last one kept."""
+    kept = [-np.inf]
+    for position in positions.tolist():
+        if position - kept[-1] > max(_MIN_GAP, 1e-6 * abs(position)):
+            kept.append(position)
+    return np.array(kept[1:])
 
 
 def joined(quantiles: dict[int, Quantiles], limit: float) -> Knots:

@@ -207,16 +207,17 @@ class Layout:
         labels, fields = self.table.field_names(names), self.input_fields.tolist()
         return [labels[fields[j]] + suffixes[j] for j in self.shown_order.tolist()]
 
-    def settle(self, tables: Sequence[Array]) -> None:
+    def settle(self, tables: Sequence[Array], is_first: bool = True) -> None:
         """Give values to those rows of trained tables that saw few samples, or none.
 
         An unseen category is like the rare ones, or like the average one if those
-        were few. A gap in a column that had none is like an unseen category.
+        were few. A gap in a column that had none is like an unseen category. What
+        rare ones have taught is doubted only after the first training.
         """
         for levels, table in zip(
             self.levels, tables[self.category_tables], strict=True
         ):
-            if total := levels.counts.sum():
+            if (total := levels.counts.sum()) and (is_first or not levels.n_other):
                 average = levels.counts @ table[FIRST_LEVEL_ROW:] / total
                 doubt = _RARE_ROWS / (_RARE_ROWS + levels.n_other)
                 table[OTHER_ROW] += doubt * (average - table[OTHER_ROW])

@@ -83,7 +83,7 @@ def learn_numbers(
     if width:
         knots = _learn_knots(sample, own, scaling, tabled, is_stream)
     if options.is_linear:
-        _make_linear(scaling, own, np.array([*knots], int))
+        _make_linear(scaling, np.array([*knots], int))
     flagged = np.flatnonzero(own.n_missing) if options.for_network else none
     description = bool(is_unit), likeness, bool(is_image)
     return Numbers(
@@ -246,12 +246,11 @@ def _learn_knots(
     return knots
 
 
-def _make_linear(scaling: Scaling, summary: Summary, numbers: Array) -> None:
-    """Clip some numbers only far beyond their range, and shrink those with long tails.
+def _make_linear(scaling: Scaling, numbers: Array) -> None:
+    """Shrink some numbers' range to within their limit, and clip only far beyond it.
 
     Their tables and normal scores still tell their usual values apart.
     """
-    sizes = np.hypot(summary.deviation, summary.mean - scaling.offset) * scaling.scale
-    reach = np.maximum(-scaling.low, scaling.high)
-    scaling.gain[numbers] /= np.fmin(sizes, reach)[numbers].clip(1)
-    scaling.limit[numbers] *= reach[numbers].clip(1)
+    reach = np.maximum(-scaling.low, scaling.high)[numbers].clip(1)
+    scaling.gain[numbers] /= (reach / scaling.limit[numbers]).clip(1)
+    scaling.limit[numbers] *= reach

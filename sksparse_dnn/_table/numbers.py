@@ -16,6 +16,7 @@ from .._core.equations.encoding import (
     scale_entries,
     scale_rows,
 )
+from .._core.rows import Block
 from .knots import Quantiles, joined
 from .summaries import Summary, as_floats
 
@@ -119,6 +120,20 @@ class Numbers:
         distances = np.divide(z, scale, out=np.zeros_like(z), where=scale > 0)
         values[:, self.fields] = scaling.offset + distances
         return values
+
+    def relocate(self, block: Block) -> None:
+        """Make a block's normal scores and lookups follow its numbers' own inputs."""
+        if self.scaling is None or not self.quantiles:
+            return
+        own = np.zeros((len(block.dense), len(self.fields)))
+        own[:, : self.n_dense] = block.dense[:, : self.n_dense]
+        values = as_floats(self.decode(own)[:, self.fields[: self.n_dense]])
+        # These lookups come first in each row.
+        at = block.starts[:-1, None] + np.arange(2 * len(self.quantiles))
+        lookups, shares = block.indices[at], block.values[at]
+        locate_rows(self.scaling, self.knots, values, block.dense, lookups, shares)
+        block.indices[at] = lookups
+        block.values[at] = shares
 
     def knot_values(self, number: int) -> Array:
         """Return a number's knots in the user's units."""

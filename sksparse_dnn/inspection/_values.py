@@ -23,13 +23,8 @@ def field_values(data: Fields, field: int) -> Array:
 
 def own_values(table: Table, field: int, values: Array) -> Array:
     """Return a number field's values as the numbers, dates or times that they are."""
-    if not table.is_column_value[field]:
-        return values
     column = table.column_at(table.number_origins[field])
-    gaps = [np.full(len(values), MISSING)] * len(column.levels)
-    cells = column.restore([values] * len(column.number_suffixes), gaps)
-    is_temporal = all(isinstance(cell, datetime | time | timedelta) for cell in cells)
-    return cells if is_temporal else values
+    return column.shown(field - table.number_fields(column).start, values)
 
 
 def level_name(levels: Levels, code: int) -> str:

@@ -12,7 +12,6 @@ from saved_models.cases import CASES, attributes, outputs
 from sklearn.base import clone
 
 from sksparse_dnn import SRSDNNRegressor
-from sksparse_dnn._table.levels import OTHER
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 
@@ -216,16 +215,11 @@ def test_a_saved_model_goes_on_from_its_own_weights(path):
     case, model = CASES[path.stem], load(path)
     X, signal, _ = case.data()
     before = output(model, X)
-    rows = np.ones(len(before), bool)
     if is_migrated(path) and hasattr(model, "predict"):
-        # Whatever its rate, training settles the row of rare values, and prunes.
-        table = model._model.layout.table
-        is_rare = table.read(table.check(X)).codes == OTHER
-        is_few = is_rare.mean(axis=0) < 0.5
-        rows = ~is_rare[:, is_few].any(axis=1)
+        # Whatever its rate, training prunes.
         model.set_params(weight_sparsity=0)
     model.set_params(learning_rate_init=1e-12).partial_fit(X, case.target(signal))
-    assert_allclose(output(model, X)[rows], before[rows], atol=0.05 * before.std())
+    assert_allclose(output(model, X), before, atol=0.05 * before.std())
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("v*/pruned.npz")))

@@ -21,7 +21,8 @@ def saliences(
 ) -> Array:
     """Return how much each hidden weight matters, relative to the norm of its layer.
 
-    One threshold on this leaves small layers denser than large ones. Adam gives
+    One threshold on this leaves small layers denser than large ones, and the last to
+    go are each layer's strongest weights, as many as it has units. Adam gives
     rarely active inputs large weights that matter little, so under Adam a weight's
     size is multiplied by the square root of its gradient's typical size. In a stream,
     an input that has had no gradient may still be to come, so it counts as typical.
@@ -41,6 +42,11 @@ def saliences(
         norm = np.sqrt(sum(np.einsum("ij,ij", part, part) for part in parts))
         for part in parts:
             part /= norm + 1e-30
+        # A layer that lost all its weights would cut the network in two.
+        sizes, n_units = np.concatenate(parts, axis=None), parts[0].shape[1]
+        least = np.partition(sizes, -n_units)[-n_units]
+        for part in parts:
+            part += (part >= least) & (part > 0)
     return salience[: architecture.sections.hidden_weights]
 
 
