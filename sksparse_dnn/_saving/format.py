@@ -1,6 +1,6 @@
 """The saved form of a fitted model: plain data, with a format version.
 
-Every name in a file is written out here, so renaming a field elsewhere changes none.
+Records and named tuples are saved under their fields' names, so those must not change.
 Kernels don't check their indices, so loading checks every size that they rely on.
 """
 
@@ -25,12 +25,12 @@ from .._rbm.visible import VisibleLayer
 from .._table.knots import Quantiles
 from .._table.layout import Layout
 from .._table.numbers import Numbers
+from .._table.records import Saved
 from .._table.summaries import Summary
 from .._table.table import Table
 from .._table.targets import Classes, Values
 from .format_1 import from_format_1
 from .format_2 import from_format_2
-from .packing import Saved, pack, unpack
 
 #: Raise this when the saved form changes, and migrate older ones in ``from_saved``.
 FORMAT_VERSION = 3
@@ -38,15 +38,11 @@ FORMAT_VERSION = 3
 #: Returns views that cover a flat buffer, by name.
 type Parts = Callable[[Array], dict[str, Array]]
 
-_SCALING = "offset", "scale", "low", "high", "missing_code", "limit", "gain"
-_SUMMARY = "low", "high", "n_missing", "n_nonzero", "n_present", "mean", "deviation"
-_PROVENANCE = "seed", "is_settled", "weight_totals", "fixed_params", "settings"
-_CLASSES = "classes", "label_dtype", "counts"
-_VALUES = "offset", "scale", "is_flat", "levels", "has_levels"
 _MACHINE = "weights", "hidden_bias", "visible_bias", "log_precisions"
 _RANGES = "low", "high", "is_two_point"
-_MARGINAL = "points", "weights"
 _TRAINED = "parameters", "first_moment", "second_moment"
+_PACKED = "__packed__"
+_MIN_PACKED_SIZE = 256
 
 
 def to_saved(attributes: Saved, model: Model | None) -> Saved:
@@ -56,7 +52,7 @@ def to_saved(attributes: Saved, model: Model | None) -> Saved:
         return saved
     own = _save_rbm(model) if isinstance(model, RBM) else _save_ensemble(model)
     own["layout"] = _save_layout(model.layout)
-    own["provenance"] = _named(_PROVENANCE, model.provenance)
+    own["provenance"] = model.provenance._asdict()
     return saved | {"_model": pack(own)}
 
 
@@ -78,11 +74,43 @@ def from_saved(saved: Saved) -> tuple[Saved, Model | None]:
         if version < 3:
             own = from_format_2(own)
         layout = _load_layout(own["layout"])
-        provenance = Provenance(*(own["provenance"][name] for name in _PROVENANCE))
+        provenance = Provenance._make(own["provenance"][n] for n in Provenance._fields)
         load = _load_rbm if own["kind"] == "rbm" else _load_ensemble
         return attributes, load(own, layout, provenance)
     except (LookupError, TypeError) as error:
         raise ValueError(f"The saved model is damaged: {error!r}.") from error
+
+
+def pack(value: Any) -> Any:
+    """Replace arrays with many zeros by a bit per entry and the other values."""
+    if isinstance(value, dict):
+        return {name: pack(item) for name, item in value.items()}
+    if isinstance(value, list) and value and isinstance(value[0], dict | np.ndarray):
+        return [pack(item) for item in value]
+    is_floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    if not is_floats or value.size < _MIN_PACKED_SIZE:
+        return value
+    if (is_kept := value != 0).mean() > 0.8:
+        return value
+    return {
+        _PACKED: np.packbits(is_kept),
+        "values": value[is_kept],
+        "shape": [*value.shape],
+    }
+
+
+def unpack(value: Any) -> Any:
+    """Undo ``pack``."""
+    if isinstance(value, list) and value and isinstance(value[0], dict | np.ndarray):
+        return [unpack(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if _PACKED not in value:
+        return {name: unpack(item) for name, item in value.items()}
+    array = np.zeros(value["shape"], value["values"].dtype)
+    is_kept = np.unpackbits(value[_PACKED], count=array.size).view(bool)
+    array.reshape(-1)[is_kept] = value["values"]
+    return array
 
 
 def _named(names: Sequence[str], values: Sequence[Any]) -> Saved:
@@ -100,6 +128,11 @@ def _array(value: Any, dtype: Any, shape: tuple[int, ...], part: str) -> Array:
     pairs = zip(array.shape, shape, strict=False)
     _require(array.ndim == len(shape) and all(n in (-1, m) for m, n in pairs), part)
     return array
+
+
+def _float_arrays(kind: Any, saved: Saved, length: int, part: str) -> Any:
+    """Return a named tuple of vectors of one length."""
+    return kind._make(_array(saved[n], float, (length,), part) for n in kind._fields)
 
 
 def _indices(value: Any, bound: int, part: str) -> Array:
@@ -121,7 +154,7 @@ def _save_layout(layout: Layout) -> Saved:
         "numbers": {
             "fields": numbers.fields,
             "n_dense": numbers.n_dense,
-            "scaling": numbers.scaling and _named(_SCALING, numbers.scaling),
+            "scaling": numbers.scaling and numbers.scaling._asdict(),
             "knots": {
                 "numbers": numbers.knots.numbers,
                 "starts": numbers.knots.starts,
@@ -131,7 +164,7 @@ def _save_layout(layout: Layout) -> Saved:
             },
             "table_width": numbers.table_width,
             "flagged": numbers.flagged,
-            "summary": _named(_SUMMARY, numbers.summary),
+            "summary": numbers.summary._asdict(),
             "is_unit": numbers.is_unit,
             "likeness": numbers.likeness,
             "looks_like_pixels": numbers.looks_like_pixels,
@@ -158,13 +191,8 @@ def _load_numbers(saved: Saved, n_fields: int) -> Numbers:
     if (scaling := saved["scaling"]) is None:
         _require(not (quantiles or len(flagged)), "scales")
     else:
-        scaling = Scaling._make(
-            _array(scaling[name], float, fields.shape, "scales") for name in _SCALING
-        )
-    summary = Summary._make(
-        _array(saved["summary"][name], float, (n_fields,), "ranges")
-        for name in _SUMMARY
-    )
+        scaling = _float_arrays(Scaling, scaling, len(fields), "scales")
+    summary = _float_arrays(Summary, saved["summary"], n_fields, "ranges")
     return Numbers(
         fields,
         n_dense,
@@ -243,10 +271,7 @@ def _save_rbm(model: RBM) -> Saved:
         "kind": "rbm",
         "ranges": _named(_RANGES, model.units[:3]),
         "loss_curve": model.loss_curve,
-        "marginals": [
-            _named(_MARGINAL, own) | {"field": field}
-            for field, own in model.marginals.items()
-        ],
+        "marginals": [m._asdict() | {"field": f} for f, m in model.marginals.items()],
         "flagged_categories": np.array(model.flagged_categories, np.int64),
     }
 
@@ -325,13 +350,6 @@ def _load_member(saved: Saved, layout: Layout, n_outputs: int) -> Member:
     return Member(architecture, state, saved["settings"], saved["terms"])
 
 
-def _save_outputs(outputs: Classes | Values) -> Saved:
-    names = _CLASSES if isinstance(outputs, Classes) else _VALUES
-    return {"loss": outputs.loss_name} | {
-        name: getattr(outputs, name) for name in names
-    }
-
-
 def _load_outputs(saved: Saved) -> Classes | Values:
     if "classes" in saved:
         _require(saved["loss"] in ("softmax", "binary", "logistic_squared"), "outputs")
@@ -354,9 +372,11 @@ def _load_outputs(saved: Saved) -> Classes | Values:
 
 
 def _save_ensemble(model: Any) -> Saved:
+    outputs = dict(vars(model.outputs))
+    outputs["loss"] = outputs.pop("loss_name")
     return {
         "kind": "ensemble",
-        "outputs": _save_outputs(model.outputs),
+        "outputs": outputs,
         "members": [*map(_save_member, model.members)],
         "report": model.report,
         "n_unmeasured_rows": model.n_unmeasured_rows,

@@ -5,8 +5,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from .._core.arrays import Array
+from .._table.records import Saved
+from .._table.summaries import Summary
 from .format_2 import SCALE_SPEED
-from .packing import Saved
 
 _REPORTED = (
     "loss_curve_",
@@ -69,15 +70,6 @@ def _encoding(attributes: Saved) -> Saved:
         np.insert(old[end], starts[1:], last) for end in ("bin_low", "bin_high")
     )
     bins = {"fields": binned, "starts": starts, "edges": edges, "tops": tops}
-    summary = (
-        "low",
-        "high",
-        "n_missing",
-        "n_nonzero",
-        "n_present",
-        "mean",
-        "deviation",
-    )
     return {
         "schema": {"header": header, "readers": readers, "frame": None},
         "support": np.ones(old["n_columns"], bool),
@@ -86,7 +78,7 @@ def _encoding(attributes: Saved) -> Saved:
             "scaling": scaling if old["is_on"] else None,
             "bins": bins | {"limit": old["limit"], "extends": False},
             "flagged": np.flatnonzero(np.isin(numeric, old["flagged"])),
-            "summary": dict.fromkeys(summary, np.zeros(n)),
+            "summary": dict.fromkeys(Summary._fields, np.zeros(n)),
             # Format 1 also called a table sparse for its many categories.
             "is_sparse": old["is_sparse"] and n > 1000,
             "is_unit": is_unit,

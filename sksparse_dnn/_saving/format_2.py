@@ -15,7 +15,7 @@ from .._core.architecture import WIDE
 from .._core.arrays import Array
 from .._table.layout import FIRST_LEVEL_ROW, MISSING_ROW, OTHER_ROW
 from .._table.levels import MISSING, OTHER
-from .packing import Saved
+from .._table.records import Saved
 
 #: Format 2 stores the logarithms of the input scales over this.
 SCALE_SPEED = 8.0

@@ -25,7 +25,7 @@ _PART_CELLS = 2**22
 #: Slicing a wide frame costs too much to do it for fewer rows.
 _MIN_PART_ROWS = 256
 #: The keys are the names that polars and narwhals give to dtypes.
-_NUMPY_TYPES = {
+NUMPY_TYPES = {
     f"{kind}{bits}": np.dtype(f"{kind.lower()}{bits}").char
     for kind in ("Int", "UInt")
     for bits in (8, 16, 32, 64)
@@ -133,7 +133,7 @@ def number_types(X: Any) -> Array:
 def number_type(dtype: Any) -> str:
     """Return the NumPy type character for a dtype, or "O" if it isn't numeric."""
     if not hasattr(dtype, "kind"):
-        return _NUMPY_TYPES.get(type(dtype).__name__, "O")
+        return NUMPY_TYPES.get(type(dtype).__name__, "O")
     if dtype.kind not in REAL:
         return "O"
     return getattr(dtype, "numpy_dtype", getattr(dtype, "subtype", dtype)).char
@@ -150,32 +150,29 @@ def is_number_type(kind: type) -> bool:
     return kind is not np.timedelta64 and issubclass(kind, Real | Decimal | np.bool_)
 
 
-def _frame_numbers(frame: Any, columns: Array, types: Array) -> Any:
-    """Return numeric columns of a frame as one matrix, in the narrowest exact float."""
-    distinct = set(types.tolist())
-    dtype = np.result_type(np.float32, *distinct)
-    is_whole = len(columns) == frame.shape[1]
-    # polars would make objects of booleans with gaps, and no integer holds all others.
-    is_simple = distinct.isdisjoint("?" + np.dtype(np.uint64).char)
-    if is_polars_dataframe(frame) and is_whole and is_simple:
-        return frame.to_numpy().astype(dtype, copy=False)
-    if not is_pandas_dataframe(frame):
-        series = frame.get_columns() if is_polars_dataframe(frame) else frame.columns
-        return np.array([np.asarray(series[column]) for column in columns], dtype).T
-    frame = frame if is_whole else frame.take(columns, axis=1)
-    dtypes = set(native_dtypes(frame))
-    if all(isinstance(each, np.dtype) for each in dtypes):
-        return frame.to_numpy(dtype if len(dtypes) > 1 else None)
-    if any(map(_is_sparse, dtypes)):
-        return _sparse_numbers(frame, dtype)
-    return frame.to_numpy(dtype, na_value=np.nan)
-
-
 def plain_numbers(X: Any, columns: Array, types: Array) -> Any:
-    """Return numeric columns of any container as one matrix."""
+    """Return numeric columns as one matrix: a frame's in the narrowest exact float."""
     if len(columns) == 0:
         return np.empty((X.shape[0], 0), np.float32)
-    return _frame_numbers(X, columns, types[columns]) if is_frame(X) else X[:, columns]
+    if not is_frame(X):
+        return X[:, columns]
+    distinct = set(types[columns].tolist())
+    dtype = np.result_type(np.float32, *distinct)
+    is_whole = len(columns) == X.shape[1]
+    # polars would make objects of booleans with gaps, and no integer holds all others.
+    is_simple = distinct.isdisjoint("?" + np.dtype(np.uint64).char)
+    if is_polars_dataframe(X) and is_whole and is_simple:
+        return X.to_numpy().astype(dtype, copy=False)
+    if not is_pandas_dataframe(X):
+        series = X.get_columns() if is_polars_dataframe(X) else X.columns
+        return np.array([np.asarray(series[column]) for column in columns], dtype).T
+    X = X if is_whole else X.take(columns, axis=1)
+    dtypes = set(native_dtypes(X))
+    if all(isinstance(each, np.dtype) for each in dtypes):
+        return X.to_numpy(dtype if len(dtypes) > 1 else None)
+    if any(map(_is_sparse, dtypes)):
+        return _sparse_numbers(X, dtype)
+    return X.to_numpy(dtype, na_value=np.nan)
 
 
 def _is_sparse(dtype: Any) -> bool:

@@ -84,11 +84,9 @@ class Dataset:
         earlier: Earlier | None,
         sample_weight: Any = None,
     ) -> None:
-        self.options, self.seed, self.is_stream = (
-            options,
-            options.seed,
-            options.is_stream,
-        )
+        self.options = options
+        self.seed = options.seed
+        self.is_stream = options.is_stream
         self._memo: dict[Any, Any] = {}
         #: Whether the layout is learned here, rather than taken from a model.
         self.is_new = earlier is None
@@ -253,20 +251,15 @@ class LabeledDataset(Dataset):
         return given and (self._source_of(given[0]), given[1])
 
     def _learn_targets(self, y: Array, classes: Any, outputs: Any) -> Targets:
-        loss, kept = self.target_options.loss, y[self.rows]
+        loss = self.target_options.loss
+        kept = y[self.rows]
         if not self.target_options.classifies:
             if outputs is None:
-                outputs = Values.learn(
-                    kept,
-                    loss,
-                    self.weights,
-                    self.is_stream,
-                    self.target_options.quantile,
-                )
-            self.outputs: Classes | Values = outputs.woken(
-                kept, self.weights, self.is_stream
-            )
-            return self._targets(self.outputs.encode(kept), self.weights)
+                levels = self.target_options.quantile
+                outputs = Values.learn(kept, loss, self.weights, self.is_stream, levels)
+            outputs = outputs.woken(kept, self.weights, self.is_stream)
+            self.outputs: Classes | Values = outputs
+            return self._targets(outputs.encode(kept), self.weights)
         if outputs is None:
             if self.is_stream and classes is None and y.ndim == 1:
                 raise ValueError(
@@ -298,9 +291,7 @@ class LabeledDataset(Dataset):
     @property
     def has_one_group(self) -> bool:
         """Whether the rows all belong together, so that none can be held out."""
-        return self._groups is not None and bool(
-            (self._groups == self._groups[0]).all()
-        )
+        return self._groups is not None and not np.ptp(self._groups)
 
     @cached_property
     def _samples(self) -> tuple[Array, Array, Array]:

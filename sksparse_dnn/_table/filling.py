@@ -7,6 +7,7 @@ import numpy as np
 from narwhals.dependencies import is_pandas_dataframe
 from scipy import sparse
 
+from .._core.arrays import dense
 from .cells import is_missing
 from .containers import Array, as_container, is_frame, take_rows
 from .frame_types import FrameTypes
@@ -17,8 +18,7 @@ from .table import Table
 def missing_cells(table: Table, X: Any) -> Array:
     """Return a mask of the missing cells, in the columns that yield a field."""
     fields = table.read(X)
-    numbers = fields.numbers(slice(None))
-    numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
+    numbers = dense(fields.numbers(slice(None)))
     has_value = np.hstack([~np.isnan(numbers), fields.codes != MISSING])
     shares = table.field_shares
     return (has_value @ shares == 0) & (shares.sum(axis=0) > 0)

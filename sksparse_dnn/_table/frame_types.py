@@ -3,38 +3,32 @@
 from dataclasses import dataclass
 from datetime import datetime
 from importlib import import_module
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
 from .cells import is_missing
 from .columns.moments import as_moment
-from .containers import Array, native_dtypes, number_type
+from .containers import NUMPY_TYPES, Array, native_dtypes, number_type
+from .records import Record
 from .spellings import parse_duration, plain_value
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 _TIMES = ("Date", "Datetime", "Duration", "Time")
 #: The narwhals dtypes that a restored column is cast to. Others are inferred.
-_CASTS = {
-    name: getattr(nw, name)
-    for name in (
-        *(f"{kind}{bits}" for kind in ("Int", "UInt") for bits in (8, 16, 32, 64)),
-        *("Float32", "Float64", "Boolean", "String", "Categorical", "Enum"),
-        *_TIMES,
-    )
-}
+_CASTS = {*NUMPY_TYPES, *_TIMES, "String", "Enum"}
 
 
 @dataclass(frozen=True, eq=False)
-class FrameTypes:
+class FrameTypes(Record):
     """A frame's library, and each column's dtype as plain data."""
 
     library: str
     #: The distinct dtypes, each as its NumPy type character, name and arguments.
-    dtypes: list[list[Any]]
+    dtypes: list[Any]
     #: Each column's position in ``dtypes``.
-    positions: Array
+    positions: Annotated[Array, np.int32]
 
     @classmethod
     def of(cls, frame: Any, identifiers: list[int]) -> Self:
@@ -73,26 +67,11 @@ class FrameTypes:
                 encoded = series.to_native().dictionary_encode()
                 return nw.from_native(encoded, series_only=True)
             return series.cast(nw.Categorical)
-        return series.cast(_CASTS[name](*arguments)) if name in _CASTS else series
+        return series.cast(getattr(nw, name)(*arguments)) if name in _CASTS else series
 
-    def to_saved(self) -> dict[str, Any]:
-        """Return the types as plain data."""
-        return {
-            "library": self.library,
-            "dtypes": self.dtypes,
-            "positions": self.positions,
-        }
-
-    @classmethod
-    def from_saved(cls, saved: dict[str, Any], n_columns: int) -> Self:
-        """Return the types that ``to_saved`` described."""
-        dtypes = list(saved["dtypes"])
-        positions = np.array(saved["positions"], np.int32)
-        is_in_range = ((positions >= 0) & (positions < len(dtypes))).all()
-        is_known = saved["library"] in _LIBRARIES
-        if not (is_known and is_in_range and positions.shape == (n_columns,)):
-            raise ValueError("The saved dtypes don't match the columns.")
-        return cls(saved["library"], dtypes, positions)
+    def is_sound(self) -> bool:
+        is_in_range = np.isin(self.positions, range(len(self.dtypes))).all()
+        return self.library in _LIBRARIES and bool(is_in_range)
 
 
 def _describe(dtype: Any) -> list[Any]:

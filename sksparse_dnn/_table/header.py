@@ -1,25 +1,27 @@
 """The number, names and order of the columns that fit saw."""
 
-import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
 from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
 from .containers import Array, is_frame
+from .records import Record
 
 
 @dataclass(frozen=True, eq=False)
-class Header:
+class Header(Record):
     """The columns of a container."""
 
     n_columns: int
     #: An object array, if the labels are strings.
-    names: Array | None = None
+    names: Annotated[Array | None, object] = None
     #: Any other labels: integers as they are, and the rest as text.
-    labels: Array | None = None
+    labels: Annotated[Array | None, None] = None
 
     @classmethod
     def of(cls, X: Any) -> Self:
@@ -54,33 +56,28 @@ class Header:
             )
         return cls(len(labels), labels=text.astype(str))
 
+    @property
+    def any_labels(self) -> Array | None:
+        """The labels of a frame's columns, whether or not they are strings."""
+        return self.labels if self.names is None else self.names
+
     def label(self, column: int) -> Any:
         """Return a column's name or position, for messages."""
-        labels = self.labels if self.names is None else self.names
-        return column if labels is None else labels.item(column)
+        return column if self.any_labels is None else self.any_labels.item(column)
 
-    def check(self, given: Header, owner: str) -> None:
-        """Raise or warn, in scikit-learn's words, if other columns are given."""
-        if self.names is not None and given.names is not None:
-            if not np.array_equal(self.names, given.names):
-                raise ValueError(_name_mismatch(set(self.names), set(given.names)))
-        elif self.names is not None:
-            warnings.warn(
-                f"X does not have valid feature names, but {owner} was fitted with "
-                "feature names",
-                stacklevel=2,
-            )
-        elif given.names is not None:
-            warnings.warn(
-                f"X has feature names, but {owner} was fitted without feature names",
-                stacklevel=2,
-            )
-        if given.n_columns != self.n_columns:
-            raise ValueError(
-                f"X has {given.n_columns} features, but {owner} is expecting "
-                f"{self.n_columns} features as input."
-            )
-        old, new = (h.labels if h.names is None else h.names for h in (self, given))
+    def check(self, X: Any, owner: str) -> None:
+        """Raise or warn, in scikit-learn's words, if a container has other columns."""
+        given = Header.of(X)
+        has_same_names = np.array_equal(self.names, given.names)  # type: ignore[arg-type]
+        if not has_same_names or given.n_columns != self.n_columns:
+            if given.names is not None and is_pandas_dataframe(X):
+                # scikit-learn takes no subclass of str for a name.
+                X = X.set_axis(given.names, axis=1)
+            fitted = type(owner, (BaseEstimator,), {})()
+            fitted.n_features_in_ = self.n_columns
+            fitted.feature_names_in_ = self.names
+            validate_data(fitted, X, reset=False, skip_check_array=True)
+        old, new = self.any_labels, given.any_labels
         if old is not None and new is not None and not np.array_equal(old, new):
             old, new = old.astype(str), new.astype(str)
             if np.isin(new[new != old], old).any():
@@ -111,40 +108,6 @@ class Header:
                 )
         return sorted(columns)
 
-    def to_saved(self) -> dict[str, Any]:
-        """Return the header as plain data."""
-        return {
-            "n_columns": self.n_columns,
-            "names": None if self.names is None else self.names.tolist(),
-            "labels": None if self.labels is None else self.labels.tolist(),
-        }
-
-    @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> Self:
-        """Return the header that ``to_saved`` described."""
-        n_columns = int(saved["n_columns"])
-        names, labels = (
-            None if saved[key] is None else np.array(saved[key], dtype)
-            for key, dtype in (("names", object), ("labels", None))
-        )
-        if n_columns < 1 or any(
-            each is not None and each.shape != (n_columns,) for each in (names, labels)
-        ):
-            raise ValueError(
-                "The saved column names don't match the number of columns."
-            )
-        return cls(n_columns, names, labels)
-
-
-def _name_mismatch(fitted: set[str], given: set[str]) -> str:
-    lines = ["The feature names should match those that were passed during fit."]
-    for title, names in (
-        ("Feature names unseen at fit time:", sorted(given - fitted)),
-        ("Feature names seen at fit time, yet now missing:", sorted(fitted - given)),
-    ):
-        if names:
-            shown = names[:5] + ["..."] * (len(names) > 5)
-            lines += [title, *(f"- {name}" for name in shown)]
-    if fitted == given:
-        lines.append("Feature names must be in the same order as they were in fit.")
-    return "\n".join(lines) + "\n"
+    def is_sound(self) -> bool:
+        given = [each for each in (self.names, self.labels) if each is not None]
+        return self.n_columns > 0 and all(e.shape == (self.n_columns,) for e in given)

@@ -4,12 +4,13 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
 from .cells import Distinct
 from .containers import Array
+from .records import Record
 from .spellings import is_blank, loose_value, plain_value
 
 #: The code of a value that is no level.
@@ -17,10 +18,11 @@ OTHER = -1
 #: The code of a gap.
 MISSING = -2
 _MAX_DIGESTS = 4096
+_Integers = Annotated[Array, np.int64]
 
 
 @dataclass(frozen=True, eq=False)
-class Levels:
+class Levels(Record):
     """The values that a category field has seen at least twice.
 
     A value's position is its code, and never changes. A value is matched as it is
@@ -28,14 +30,14 @@ class Levels:
     """
 
     values: list[Any] = field(default_factory=list)
-    counts: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    counts: _Integers = field(default_factory=lambda: np.zeros(0, np.int64))
     #: The rows so far whose value is no level.
     n_other: int = 0
     n_missing: int = 0
     #: Whether the fractions came as float32, so that they match at that precision.
     is_single: bool = False
     #: Hashes of the latest values that a stream saw once, to notice if they recur.
-    digests: tuple[int, ...] = ()
+    digests: _Integers = field(default_factory=lambda: np.zeros(0, np.int64))
 
     @classmethod
     def learn(cls, distinct: Distinct, is_stream: bool = False) -> Self:
@@ -105,7 +107,7 @@ class Levels:
                 counts[code] += count
 
         n_other = self.n_other
-        digests = dict.fromkeys(self.digests)
+        digests = dict.fromkeys(self.digests.tolist())
         new = {}
         seen_once = []
         for loose, spellings in unknown.items():
@@ -127,7 +129,7 @@ class Levels:
             counts=np.append(counts, np.array([new[v] for v in added], np.int64)),
             n_other=n_other,
             n_missing=self.n_missing + n_missing,
-            digests=(*digests, *sorted(seen_once))[-_MAX_DIGESTS:],
+            digests=np.array([*digests, *sorted(seen_once)][-_MAX_DIGESTS:], np.int64),
         )
 
     def _key(self, value: Any) -> Any:
@@ -156,32 +158,10 @@ class Levels:
                 codes[single] = OTHER if single in codes else code
         return codes
 
-    def to_saved(self) -> dict[str, Any]:
-        """Return the levels as plain data."""
-        return {
-            "values": list(self.values),
-            "counts": self.counts,
-            "n_other": self.n_other,
-            "n_missing": self.n_missing,
-            "is_single": self.is_single,
-            "digests": np.array(self.digests, np.int64),
-        }
-
-    @classmethod
-    def from_saved(cls, saved: dict[str, Any]) -> Self:
-        """Return the levels that ``to_saved`` described."""
-        values = [tuple(v) if isinstance(v, list) else v for v in saved["values"]]
-        counts = np.array(saved["counts"], np.int64)
-        if counts.shape != (len(values),) or len(set(values)) < len(values):
-            raise ValueError("Saved levels must be distinct, with one count each.")
-        return cls(
-            values,
-            counts,
-            int(saved["n_other"]),
-            int(saved["n_missing"]),
-            bool(saved["is_single"]),
-            tuple(map(int, saved["digests"])),
-        )
+    def is_sound(self) -> bool:
+        is_distinct = len(set(self.values)) == len(self.values)
+        is_counted = np.shape(self.counts) == (len(self.values),)
+        return is_distinct and is_counted and np.ndim(self.digests) == 1
 
 
 def _rank(counted: tuple[Any, int]) -> tuple[int, bool, Any]:

@@ -134,10 +134,8 @@ def _agree_by_chance(
     data: Fields, rows: Array, repeated: Array, counts: Array
 ) -> Array:
     """Say of each repeated row whether independent columns would repeat it as often."""
-    expected, unsure = (
-        np.full(len(repeated), float(len(rows))),
-        np.arange(len(repeated)),
-    )
+    expected = np.full(len(repeated), float(len(rows)))
+    unsure = np.arange(len(repeated))
     n_numbers = data.numbers(rows[:1]).shape[1]
     numbers = np.arange(n_numbers)[:: n_numbers // _MAX_COLUMNS + 1]
 

@@ -9,8 +9,9 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
+from .._core.arrays import dense
 from .cells import Cells
-from .columns import column_from_saved, learn_column
+from .columns import learn_column
 from .columns.base import Column, Encoded
 from .columns.number import Number
 from .containers import (
@@ -42,6 +43,8 @@ class Table:
     ----------
     n_columns : int
     feature_names : object ndarray or None
+    column_labels : ndarray or None
+        The labels of a frame's columns, whether or not they are strings.
     columns : list of Column
         All but the columns of plain numbers, so that wide data costs no Python object
         per column. ``column_at`` gives those too.
@@ -64,6 +67,7 @@ class Table:
         self._types = types
         self.n_columns = header.n_columns
         self.feature_names = header.names
+        self.column_labels = header.any_labels
         # The sort is stable, so the columns that join others keep their order.
         self.columns = sorted(
             columns, key=lambda c: c.positions[0] if c.is_whole else self.n_columns
@@ -156,11 +160,6 @@ class Table:
             kinds[position] = column.kind
         return kinds
 
-    @property
-    def column_labels(self) -> Array | None:
-        """The labels of a frame's columns, whether or not they are strings."""
-        return self._header.labels if self.feature_names is None else self.feature_names
-
     def field_names(self, names: Sequence[Any] | Array) -> list[str]:
         """Return the names of the number fields, and then of the category fields."""
         numbers = [str(names[position]) for position in self.number_origins.tolist()]
@@ -195,7 +194,7 @@ class Table:
         if is_bare and container.shape[1] == self.n_columns:
             return container
         try:
-            self._header.check(Header.of(container), owner)
+            self._header.check(container, owner)
         except ValueError as error:
             if name == "X":
                 raise
@@ -278,7 +277,7 @@ class Table:
 
     def restore(self, numbers: Any, codes: Array, like: str) -> Any:
         """Return fields in the columns of X, as a frame if ``like`` and fit had one."""
-        numbers = numbers.toarray() if sparse.issparse(numbers) else numbers
+        numbers = dense(numbers)
         types = self._types if like == "frame" else None
         if not self.columns and types is None:
             return numbers
@@ -317,13 +316,14 @@ class Table:
     def from_saved(cls, saved: dict[str, Any]) -> Self:
         """Return the table that ``to_saved`` described."""
         header = Header.from_saved(saved["header"])
-        columns = [column_from_saved(column) for column in saved["columns"]]
+        columns = list(map(Column.from_saved, saved["columns"]))
         whole = [column.positions for column in columns if column.is_whole]
         is_inside = all(0 <= p < header.n_columns for c in columns for p in c.positions)
         if not is_inside or len(set(whole)) < len(whole):
             raise ValueError("The saved positions of the columns are damaged.")
-        frame = saved["frame"]
-        types = frame and FrameTypes.from_saved(frame, header.n_columns)
+        types = saved["frame"] and FrameTypes.from_saved(saved["frame"])
+        if types and np.shape(types.positions) != (header.n_columns,):
+            raise ValueError("The saved dtypes of the columns are damaged.")
         return cls(header, columns, types)
 
 
@@ -345,8 +345,7 @@ def _unsure(X: Any, types: Array, rows: Array | None) -> list[int]:
     for row in rows[:: len(rows) // _PROBED_ROWS + 1].tolist():
         if len(numeric) == 0:
             break
-        values = plain_numbers(row_slice(X, row, row + 1), numeric, types)
-        values = values.toarray() if sparse.issparse(values) else values
+        values = dense(plain_numbers(row_slice(X, row, row + 1), numeric, types))
         numeric = numeric[np.isnan(values[0])]
     is_unsure[numeric] = True
     return np.flatnonzero(is_unsure).tolist()

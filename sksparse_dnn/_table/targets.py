@@ -208,24 +208,21 @@ class Values:
     ) -> Self:
         """Describe the outputs. ``quantile`` matters only to its own loss."""
         columns = y.reshape(len(y), -1)
-        mean = np.average(columns, axis=0, weights=weights)
+        is_pinball = loss in ("quantile", "absolute_error")
+        offset = np.average(columns, axis=0, weights=weights)
         if loss == "poisson":
-            offset, scale = np.zeros_like(mean), mean
-        elif loss in ("quantile", "absolute_error"):
+            scale = offset
+            offset = np.zeros_like(scale)
+        elif is_pinball:
             pairs = [_median_and_spread(column, weights) for column in columns.T]
             offset, scale = np.transpose(pairs)
         else:
-            reach = np.abs(columns - mean).max(axis=0).clip(1e-300)
-            variance = np.average(
-                ((columns - mean) / reach) ** 2, axis=0, weights=weights
-            )
-            offset, scale = (
-                mean,
-                reach * np.sqrt(variance) * (np.ptp(columns, axis=0) > 0),
-            )
+            reach = np.abs(columns - offset).max(axis=0).clip(1e-300)
+            variance = np.average(((columns - offset) / reach) ** 2, 0, weights)
+            scale = reach * np.sqrt(variance) * (np.ptp(columns, axis=0) > 0)
         if is_stream:
             scale = np.where(scale > 0, scale, np.abs(offset).clip(1))
-        if loss not in ("quantile", "absolute_error"):
+        if not is_pinball:
             name = "poisson" if loss == "poisson" else "half_squared"
             return cls(name, offset, scale, y.ndim == 1)
         levels = np.array(quantile if loss == "quantile" else 0.5, float)

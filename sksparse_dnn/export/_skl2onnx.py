@@ -14,7 +14,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 
 from .._estimators.wrappers import locate
 from .._table.table import Table
-from ._fields import Columns
+from ._encoding import Columns
 from ._graph import class_labels, outputs_of
 from ._inputs import has_text_input
 from ._tensors import DOUBLE, TEXT, Tensor, placeholder

@@ -41,7 +41,6 @@ class Tensor:
     __sub__ = partialmethod(apply, "Sub")
     __mul__ = partialmethod(apply, "Mul")
     __truediv__ = partialmethod(apply, "Div")
-    __matmul__ = partialmethod(apply, "MatMul")
     __or__ = partialmethod(apply, "Or")
     __lt__ = partialmethod(apply, "Less", dtype=BOOL)
     __gt__ = partialmethod(apply, "Greater", dtype=BOOL)
@@ -76,14 +75,8 @@ class Tensor:
     def unsqueeze(self, axis: int) -> Tensor:
         return self.apply("Unsqueeze", as_tensor([axis], INDEX))
 
-    def transpose(self, *axes: int) -> Tensor:
-        return self.apply("Transpose", perm=axes)
-
     def sum(self, axis: int, keepdims: bool = False) -> Tensor:
         return self.apply("ReduceSum", as_tensor([axis], INDEX), keepdims=int(keepdims))
-
-    def cumsum(self, axis: int) -> Tensor:
-        return self.apply("CumSum", as_tensor(axis, INDEX))
 
 
 def placeholder(name: str, dtype: DTypeLike) -> Tensor:
@@ -112,7 +105,7 @@ def as_tensor(value: Any, dtype: DTypeLike) -> Tensor:
         return _stored(array.astype(values.dtype)).astype(dtype)
     # ONNX's own sparse tensors spend eight bytes on each position.
     zeros = as_tensor([0], dtype).apply("Expand", as_tensor([flat.size], INDEX))
-    at = _stored(steps).astype(INDEX).cumsum(0)
+    at = _stored(steps).astype(INDEX).apply("CumSum", 0)
     filled = zeros.apply("ScatterElements", at, _stored(values).astype(dtype))
     return filled.reshape(*array.shape)
 
@@ -145,7 +138,8 @@ def concatenate(tensors: Sequence[Tensor], axis: int) -> Tensor:
 
 def column_stack(vectors: Sequence[Tensor]) -> Tensor:
     """Join vectors into a matrix, with as few nodes for many as for one."""
-    return concatenate(vectors, 0).reshape(len(vectors), -1).transpose(1, 0)
+    rows = concatenate(vectors, 0).reshape(len(vectors), -1)
+    return rows.apply("Transpose", perm=(1, 0))
 
 
 def count_reached(values: Tensor, edges: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from helpers import output, small
 from saved_models.cases import pairs
 
 from sksparse_dnn import SparseRBMTransformer, SRSDNNClassifier, SRSDNNRegressor
-from sksparse_dnn._saving.packing import unpack
+from sksparse_dnn._saving.format import unpack
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 MODELS = {

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from saved_models.cases import CASES
 
-from sksparse_dnn._saving.packing import unpack
+from sksparse_dnn._saving.format import unpack
 
 SAVED = Path(__file__).parents[1] / "saved_models"
 

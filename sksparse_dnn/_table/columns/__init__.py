@@ -1,7 +1,5 @@
 """The kinds of column. Each has a file that holds all that is particular to it."""
 
-from typing import Any
-
 from ..cells import Cells
 from .amount import Amount
 from .base import Column
@@ -23,11 +21,3 @@ def learn_column(cells: Cells, is_named: bool, is_stream: bool) -> Column | None
     kinds = [Category] if is_named or cells.is_categorical else KINDS
     column = next(filter(None, (kind.learn(cells, is_stream) for kind in kinds)))
     return None if type(column) is Number else column
-
-
-def column_from_saved(saved: dict[str, Any]) -> Column:
-    """Return the column that its ``to_saved`` described."""
-    for kind in KINDS:
-        if kind.tag == saved["kind"]:
-            return kind.from_saved(saved, column_from_saved)
-    raise ValueError(f"The saved kind of column {saved['kind']!r} is damaged.")

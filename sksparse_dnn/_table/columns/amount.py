@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -46,13 +46,6 @@ class Amount(Column):
     """Gives a number, and category fields for markers such as "n/a" and for units."""
 
     tag = "number as text"
-    settings: ClassVar = {
-        "decimal": str,
-        "is_grouped": bool,
-        "has_markers": bool,
-        "has_units": bool,
-        "unit": str,
-    }
     optional_suffixes = (_MARKER,)
 
     #: The column's ``Notation``.
@@ -97,7 +90,7 @@ class Amount(Column):
         return replace(column, levels=tuple(Levels.learn(f, is_stream) for f in fields))
 
     def is_sound(self) -> bool:
-        return self.decimal in (".", ",")
+        return super().is_sound() and self.decimal in (".", ",")
 
     @property
     def category_suffixes(self) -> list[str]:
@@ -152,15 +145,14 @@ class Amount(Column):
         values = numbers[0]
         if self.has_units or self.unit or self.decimal != ".":
             # Only text in the column's own notation is read back as it is meant.
-            units = self._units(codes) if self.has_units else [self.unit] * len(values)
+            units: Any = [self.unit] * len(values)
+            if self.has_units:
+                units = self.levels[-1].decode(codes[-1])
             written = map(self._write, values.tolist(), units, strict=True)
             values = np.fromiter(written, object)
         if self.has_markers:
             return np.where(codes[0] >= 0, self.levels[0].decode(codes[0]), values)
         return values
-
-    def _units(self, codes: list[Array]) -> list[Any]:
-        return self.levels[-1].decode(codes[-1]).tolist()
 
     def _write(self, number: float, unit: str | None) -> str | None:
         if np.isnan(number):

@@ -1,6 +1,6 @@
 """What every kind of column can do."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from ..cells import Cells, Distinct
 from ..containers import Array
 from ..levels import Levels
+from ..records import Record, Saved
 
 #: The module that builds an ONNX graph, and the tensors that it makes. They are handed
 #: in by ``export``, which lies above this package.
@@ -30,6 +31,7 @@ FEW_VALUES = 20
 #: Fewer rows than this may all hold new values by chance.
 _MANY_ROWS = 30
 _SAMPLE_SIZE = 200
+_KIND_OF_TAG: dict[str, type[Column]] = {}
 
 
 class Encoded(NamedTuple):
@@ -40,16 +42,15 @@ class Encoded(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Column:
+class Column(Record):
     """Turns a column of X into number fields and category fields, and back.
 
-    The defaults describe a column that gives one number.
+    The defaults describe a column that gives one number. Any field that a kind adds is
+    saved with it.
     """
 
     #: The kind's name in saved models.
     tag: ClassVar[str]
-    #: The attributes that a kind adds, with the types that they may have when saved.
-    settings: ClassVar[dict[str, Any]] = {}
     #: The suffixes of the category fields that have a value only in place of a number.
     optional_suffixes: ClassVar[tuple[str, ...]] = ()
     n_positions: ClassVar[int] = 1
@@ -58,6 +59,9 @@ class Column:
     positions: tuple[int, ...]
     #: One for each category field.
     levels: tuple[Levels, ...] = ()
+
+    def __init_subclass__(cls) -> None:
+        _KIND_OF_TAG[cls.tag] = cls
 
     @classmethod
     def learn(cls, cells: Cells, is_stream: bool) -> Self | None:
@@ -75,12 +79,12 @@ class Column:
         return self.n_positions == 1
 
     @property
-    def number_suffixes(self) -> list[str]:
+    def number_suffixes(self) -> Sequence[str]:
         """What each number field adds to the column's name."""
         return [""]
 
     @property
-    def category_suffixes(self) -> list[str]:
+    def category_suffixes(self) -> Sequence[str]:
         """What each category field adds to the column's name."""
         return []
 
@@ -110,6 +114,10 @@ class Column:
         """Return the cells that have these fields, or one cell for all the rows."""
         return numbers[0]
 
+    def shown(self, field: int, values: Array) -> Array:
+        """Return values of one of the number fields as users know them."""
+        return values
+
     @property
     def input_dtype(self) -> np.dtype[Any]:
         """The type of the column's input to a graph: ``DOUBLE`` or ``TEXT``."""
@@ -123,37 +131,19 @@ class Column:
         """Return what ``encode`` does as a graph, given a vector for each position."""
         return list(inputs), []
 
-    def to_saved(self) -> dict[str, Any]:
-        """Return the column as plain data."""
-        return {
-            "kind": self.tag,
-            "positions": list(self.positions),
-            "levels": [levels.to_saved() for levels in self.levels],
-            **{name: getattr(self, name) for name in self.settings},
-        }
+    def to_saved(self) -> Saved:
+        return {"kind": self.tag} | super().to_saved()
 
     @classmethod
-    def from_saved(
-        cls, saved: dict[str, Any], load: Callable[[dict[str, Any]], Column]
-    ) -> Self:
-        """Return what ``to_saved`` described. ``load`` reads any columns inside it."""
-        column = cls(
-            tuple(map(int, saved["positions"])),
-            tuple(map(Levels.from_saved, saved["levels"])),
-            **{name: saved[name] for name in cls.settings},
-        )
-        if not (
-            all(isinstance(saved[name], kind) for name, kind in cls.settings.items())
-            and len(column.positions) == cls.n_positions
-            and len(column.levels) == len(column.category_suffixes)
-            and column.is_sound()
-        ):
-            raise ValueError(f"The saved state of a {cls.tag} column is damaged.")
-        return column
+    def from_saved(cls, saved: Saved) -> Any:
+        """Return a column of the kind that was saved."""
+        if saved["kind"] not in _KIND_OF_TAG:
+            raise ValueError(f"The saved kind of column {saved['kind']!r} is damaged.")
+        return super(Column, _KIND_OF_TAG[saved["kind"]]).from_saved(saved)
 
     def is_sound(self) -> bool:
-        """Say whether the settings of a loaded column make sense."""
-        return True
+        is_placed = len(self.positions) == self.n_positions
+        return is_placed and len(self.levels) == len(self.category_suffixes)
 
 
 def is_nearly_all(mask: Array) -> bool:

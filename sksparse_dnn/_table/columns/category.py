@@ -1,7 +1,7 @@
 """A column of labels."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -30,7 +30,8 @@ class Category(Column):
     """Gives one category field. It accepts any cells."""
 
     tag = "category"
-    settings: ClassVar = {"is_text": bool}
+    number_suffixes = ()
+    category_suffixes = ("",)
 
     #: Whether the column held only text, so that the level 2 is restored as "2".
     is_text: bool = False
@@ -44,14 +45,6 @@ class Category(Column):
     @property
     def kind(self) -> str:
         return self.tag if self.levels[0].values else "ignored"
-
-    @property
-    def number_suffixes(self) -> list[str]:
-        return []
-
-    @property
-    def category_suffixes(self) -> list[str]:
-        return [""]
 
     def read(self, cells: Cells) -> tuple[list[Array], list[Distinct]]:
         return [], [cells.distinct]

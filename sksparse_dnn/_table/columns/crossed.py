@@ -1,9 +1,8 @@
 """The pairs of two columns' categories. Only a saved model can bring one."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,21 +20,14 @@ class Crossed(Column):
     """
 
     tag = "crossed"
-    settings: ClassVar = {"fields": list}
+    number_suffixes = ()
+    category_suffixes = ("",)
     n_positions = 2
 
     #: Which category field of each half is paired.
     fields: list[int] = field(default_factory=list)
     #: The columns at the two positions.
     halves: tuple[Column, ...] = ()
-
-    @property
-    def number_suffixes(self) -> list[str]:
-        return []
-
-    @property
-    def category_suffixes(self) -> list[str]:
-        return [""]
 
     def _key(self, first: Any, second: Any) -> Any:
         """Return one number for each pair of codes, as arrays or as tensors."""
@@ -66,20 +58,7 @@ class Crossed(Column):
         ]
         return [], [builder.look_up(self._key(*codes), self._code_of, OTHER)]
 
-    def to_saved(self) -> dict[str, Any]:
-        return super().to_saved() | {"halves": [h.to_saved() for h in self.halves]}
-
-    @classmethod
-    def from_saved(
-        cls, saved: dict[str, Any], load: Callable[[dict[str, Any]], Column]
-    ) -> Self:
-        halves = tuple(map(load, saved["halves"]))
-        column = replace(super().from_saved(saved, load), halves=halves)
-        if not column._has_valid_pairs():
-            raise ValueError("The saved state of a crossed column is damaged.")
-        return column
-
-    def _has_valid_pairs(self) -> bool:
+    def is_sound(self) -> bool:
         expected = [(position,) for position in self.positions]
         if [h.positions for h in self.halves] != expected or len(self.fields) != 2:
             return False
@@ -87,7 +66,7 @@ class Crossed(Column):
         if not all(field in range(len(half.levels)) for half, field in sides):
             return False
         first, second = (range(MISSING, len(h.levels[f].values)) for h, f in sides)
-        return all(
+        return super().is_sound() and all(
             np.shape(pair) == (2,) and pair[0] in first and pair[1] in second
             for pair in self.levels[0].values
         )

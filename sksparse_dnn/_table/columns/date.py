@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, time, timedelta, timezone, tzinfo
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -58,14 +58,6 @@ class Date(Column):
     """Gives seconds, and for dates also where they fall in the calendar."""
 
     tag = "time"
-    settings: ClassVar = {
-        "holds": str,
-        "fields": list,
-        "zone": Zone,
-        "order": str | None,
-        "constant": float | None,
-        "is_text": bool,
-    }
 
     #: "date", "time" or "duration".
     holds: str = "date"
@@ -84,7 +76,9 @@ class Date(Column):
         if cells.times is None:
             column = cls._guess(cells)
         else:
-            holds, zone = _describe_times(*cells.times)
+            values, info = cells.times
+            holds = "date" if values.dtype.kind == "M" else "duration"
+            zone = None if info is None else common_zone([info])
             column = cls((cells.position,), holds=holds, zone=zone)
         return column and column._with_fields(cells, is_stream)
 
@@ -137,7 +131,8 @@ class Date(Column):
     def is_sound(self) -> bool:
         known = _NUMBER_FIELDS + _CATEGORY_FIELDS
         return (
-            self.holds in ("date", "time", "duration")
+            super().is_sound()
+            and self.holds in ("date", "time", "duration")
             and self._kept(known if self.holds == "date" else known[:1]) == self.fields
             and self.order in (None, *ORDERS)
         )
@@ -254,6 +249,12 @@ class Date(Column):
         aware = [m and m.replace(tzinfo=UTC).astimezone(zone) for m in moments]
         return np.array(aware, object)
 
+    def shown(self, field: int, values: Array) -> Array:
+        name = self._kept(_NUMBER_FIELDS)[field]
+        if name == "time of day":
+            return np.array([timedelta(seconds=round(value)) for value in values])
+        return self.restore([values], []) if name == "trend" else values
+
     def to_input(self, cells: Cells) -> Array:
         return self._seconds(cells) if self.fields else np.full(len(cells), np.nan)
 
@@ -299,11 +300,6 @@ def _to_seconds(moment: Moment) -> float:
     if isinstance(moment, timedelta):
         return moment.total_seconds()
     return (moment - (EPOCH if moment.tzinfo is None else UTC_EPOCH)).total_seconds()
-
-
-def _describe_times(values: Array, zone: tzinfo | None) -> tuple[str, Zone]:
-    holds = "date" if values.dtype.kind == "M" else "duration"
-    return holds, None if zone is None else common_zone([zone])
 
 
 def _describe_moments(moments: list[Moment]) -> tuple[str, Zone]:

@@ -15,6 +15,7 @@ class Ignored(Column):
     """Gives no field."""
 
     tag = "ignored"
+    number_suffixes = ()
 
     @classmethod
     def learn(cls, cells: Cells, is_stream: bool) -> Self | None:
@@ -26,10 +27,6 @@ class Ignored(Column):
             is_empty = not cells.written
         # A stream's later batches may fill the column.
         return cls((cells.position,)) if is_empty and not is_stream else None
-
-    @property
-    def number_suffixes(self) -> list[str]:
-        return []
 
     def read(self, cells: Cells) -> tuple[list[Array], list[Distinct]]:
         return [], []
