@@ -114,7 +114,8 @@ def test_a_regressors_input_is_linear_far_into_a_long_tail():
     X = np.exp(2 * normal(2000, 1))
     own = encoded(layout_of(X, FOR_REGRESSOR), X).dense[:, 0]
     assert np.corrcoef(own, X[:, 0])[0, 1] > 0.9999
-    assert own.std() == pytest.approx(1, abs=0.1)
+    # The range and its margin together fill the limit.
+    assert own.max() == pytest.approx(FOR_REGRESSOR.limit / 1.5, rel=0.02)
 
 
 @pytest.mark.parametrize("options", [FOR_NETWORK, FOR_REGRESSOR, NumberOptions()])
