@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from threading import Event, Thread, current_thread
+from multiprocessing.dummy import active_children
+from threading import Event
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -126,7 +127,6 @@ class _Tasks:
     def __init__(self) -> None:
         self._failures = (*_FAILURES.get(), Event())
         self._ends: list[Event] = []
-        self.threads: set[Thread] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Tasks, ()
@@ -134,7 +134,6 @@ class _Tasks:
     def run[Result](self, task: Callable[[], Result]) -> Result:
         """Run a task on any worker."""
         self._ends.append(end := Event())
-        self.threads.add(current_thread())
         try:
             with _FAILURES.set(self._failures), BLAS.one_thread():
                 check_cancelled()
@@ -166,11 +165,11 @@ def distribute[Result](
         # Fits that overlap, as in a search, divide the cores.
         n_threads = min(_n_threads(n_jobs) // (BLAS.n_users + 1), len(tasks))
         parallel = Parallel(1 if is_brief else max(n_threads, 1), backend="threading")
-    group = _Tasks()
+    group, others = _Tasks(), set(active_children())
     try:
         return parallel(delayed(group.run)(task) for task in tasks)
     finally:
         group.cancel()
         # joblib tells its threads to end, but doesn't wait for them.
-        for thread in group.threads - {current_thread()}:
-            thread.join(timeout=0 if has_remote_workers() else 1)
+        for thread in set(active_children()) - others:
+            thread.join(timeout=1)

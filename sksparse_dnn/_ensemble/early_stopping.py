@@ -68,6 +68,8 @@ class History:
     best_epoch: int | None = None
     best: tuple[float, float] = (np.inf, np.nan)
     to_beat: float = np.inf
+    #: A later epoch is kept even if its error is this share above the least.
+    slack: float = 0.0
 
     def add(self, sums: tuple[float, float], is_eligible: bool) -> bool:
         """Take in the latest epoch's sums, and say whether they are the best yet."""
@@ -77,9 +79,12 @@ class History:
             self.first_eligible = epoch
         is_best = is_eligible and (self.best_epoch is None or sums[0] < self.to_beat)
         if is_best:
+            if sums[0] > self.best[0]:
+                self.first_eligible = epoch
             self.best_epoch = epoch
             self.best = sums
-            self.to_beat = sums[0]
+            slack = self.slack if epoch else 0.0
+            self.to_beat = min(self.to_beat, sums[0] * (1 + slack))
         return is_best
 
     def raise_the_bar(self) -> None:
@@ -134,10 +139,12 @@ def with_stage(
         firsts = [history.first_eligible for history in histories]
         if all(history.best_epoch == 0 for history in histories):
             best = int(report["best_iter_"])
-            errors[best - 1], scores[best - 1] = pooled[:, -1].tolist()
         elif None not in firsts:
             skipped = n_before + max(first or 1 for first in firsts) - 1
             best = skipped + int(np.argmin(errors[skipped:])) + 1
+        if 0 in firsts:
+            # Some members may have kept their start, which no new epoch shows.
+            errors[best - 1], scores[best - 1] = pooled[:, -1].tolist()
     elif errors:
         errors += [np.nan] * n_epochs
         scores += [np.nan] * n_epochs

@@ -69,7 +69,7 @@ class FineTuner(Phase):
             self._holdout = Holdout.of(*data.holdout)
         self._stops = self._holdout is not None and tuning.patience > 0
         targets = None if self._holdout is None else self._holdout.targets
-        self._history = History(self.trainer.losses, targets)
+        self._history = History(self.trainer.losses, targets, slack=tuning.slack)
         self._plan_pruning()
         measured = self.trainer.state.parameters
         if self._stops:

@@ -78,6 +78,8 @@ class FineTuning(NamedTuple):
     patience: int
     #: The first epoch that may be kept.
     min_epochs: int
+    #: The share of validation error by which a later epoch may be worse, and be kept.
+    slack: float
     #: The L1 coefficient on the input scales.
     scale_l1: float
     #: The least variance of an input's prior.
@@ -241,6 +243,7 @@ def _fine_tuning(
         float(params["weight_sparsity"]),
         int(params["n_iter_no_change"]) * params["early_stopping"],
         settings.min_epochs(params | {"max_iter": horizon}, shape),
+        settings.slack(shape),
         params["scale_l1"],
         shape.richness,
     )

@@ -245,6 +245,14 @@ def min_epochs(params: Params, shape: Shape) -> int:
     return int(params["max_iter"] * doubt)
 
 
+def slack(shape: Shape) -> float:
+    """Return how much worse than the best a later epoch may validate, and be kept.
+
+    On rich data accuracy goes on rising, while overconfidence costs a little error.
+    """
+    return 0.15 * shape.richness
+
+
 def scale_l1(params: Params, shape: Shape) -> float:
     # More samples need less of it.
     n_samples = shape.n_rows * shape.samples_per_row

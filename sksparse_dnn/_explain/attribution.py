@@ -121,6 +121,7 @@ class Sample:
         has_table = np.isin(np.flatnonzero(self._is_value), numbers.knots.numbers)
         units = np.full(table.n_columns, 1 / (2 * _NUDGE))
         fields = self._layout.categories[table.is_column_level[self._layout.categories]]
+        fields = fields[[bool(table.levels[field].values) for field in fields]]
         units[table.category_origins[fields]] = (self._codes[:, fields] == 0).std(
             axis=0
         )

@@ -3,14 +3,17 @@
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.ndimage import median_filter
 from scipy.special import ndtr, ndtri
 
 from .._core.arrays import Array
 from .._core.equations.encoding import Knots
 
 MAX_BINS = 64
-#: Between knots any closer, a table's noise would be a steep slope.
-_MIN_GAP = 0.01
+#: Between two knots that nearly coincide, a table's noise would be a steep slope. So
+#: a gap must be this share of the gaps around it, unless it is ample anyway.
+_MIN_SHARE, _N_NEIGHBOURS, _AMPLE_GAP = 0.4, 9, 0.02
+_ROUNDING = 1e-6
 #: A number gets a new outer knot once its range has grown by this share.
 _GROWTH = 0.25
 
@@ -67,12 +70,14 @@ class Quantiles(NamedTuple):
 
 
 def _spaced(positions: Array) -> Array:
-    """Leave out each position that is too close to the last one kept."""
-    kept = [-np.inf]
-    for position in positions.tolist():
-        if position - kept[-1] > max(_MIN_GAP, 1e-6 * abs(position)):
-            kept.append(position)
-    return np.array(kept[1:])
+    """Leave out each position that is far closer to the last than its neighbours."""
+    gaps = np.diff(positions)
+    if not len(gaps):
+        return positions
+    usual = median_filter(gaps, _N_NEIGHBOURS, mode="mirror")
+    least = (_MIN_SHARE * usual).clip(max=_AMPLE_GAP)
+    is_kept = gaps > np.maximum(least, _ROUNDING * np.abs(positions[1:]).clip(1))
+    return positions[np.append(True, is_kept)]
 
 
 def joined(quantiles: dict[int, Quantiles], limit: float) -> Knots:

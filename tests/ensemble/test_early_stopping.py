@@ -78,3 +78,12 @@ def test_members_stop_on_their_own_and_the_best_epoch_is_the_argmin():
     assert alone.n_iter_ <= four.n_iter_ < 60
     assert len(four.loss_curve_) == len(four.validation_loss_curve_) == four.n_iter_
     assert four.best_iter_ == np.argmin(four.validation_loss_curve_) + 1
+
+
+@pytest.mark.parametrize("slack, kept", [(0, 2), (0.15, 4)])
+def test_slack_prefers_later_epochs_that_are_nearly_the_best(slack, kept):
+    history = History([], None, slack=slack)
+    for error in (2.0, 1.0, 1.1, 1.14, 1.2):
+        history.losses.append(0.0)
+        history.add((error, 0.0), is_eligible=True)
+    assert history.best_epoch == kept
