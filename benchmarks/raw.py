@@ -100,7 +100,7 @@ def report_ratios(name, ratios, form="{:.3f}"):
 
 def errors():
     """Each table's error over CatBoost's. The peers' errors are recorded ones."""
-    report_ratios("raw_errors", mean_errors(OURS).drop(columns="CatBoost"))
+    report_ratios("raw_errors", mean_errors(FAMILIES).drop(columns="CatBoost"))
 
 
 def fit_time():

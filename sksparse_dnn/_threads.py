@@ -4,12 +4,12 @@ Long tasks go through joblib. It looks for results only every 10 ms, so tasks as
 as an epoch or a block of predictions go through a ``Pool`` of local threads.
 """
 
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
-from multiprocessing.dummy import active_children
-from threading import Event
+from threading import Event, Thread
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -155,6 +155,12 @@ def has_remote_workers() -> bool:
     return not (uses_threads or backend.nesting_level or _FAILURES.get())
 
 
+def _own_workers() -> set[Thread]:
+    """Return the threads that joblib's pools have started for this thread."""
+    caller = threading.current_thread()
+    return {t for t in threading.enumerate() if getattr(t, "_parent", None) is caller}
+
+
 def distribute[Result](
     tasks: Sequence[Callable[[], Result]], n_jobs: int | None, is_brief: bool
 ) -> list[Result]:
@@ -165,11 +171,11 @@ def distribute[Result](
         # Fits that overlap, as in a search, divide the cores.
         n_threads = min(_n_threads(n_jobs) // (BLAS.n_users + 1), len(tasks))
         parallel = Parallel(1 if is_brief else max(n_threads, 1), backend="threading")
-    group, others = _Tasks(), set(active_children())
+    group, others = _Tasks(), _own_workers()
     try:
         return parallel(delayed(group.run)(task) for task in tasks)
     finally:
         group.cancel()
         # joblib tells its threads to end, but doesn't wait for them.
-        for thread in set(active_children()) - others:
+        for thread in _own_workers() - others:
             thread.join(timeout=1)
