@@ -6,10 +6,12 @@ as an epoch or a block of predictions go through a ``Pool`` of local threads.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
+from functools import partial
 from threading import Event, Thread
+from time import monotonic, sleep
 from typing import Any
 
 from joblib import Parallel, delayed, effective_n_jobs
@@ -19,6 +21,7 @@ from ._limits import BLAS, allowed_threads
 
 #: BLAS's threads pay for a forward pass with this many multiplications.
 _MIN_BLAS_WORK = 4e6
+_MAX_SECONDS_TO_END = 2
 
 #: The failure flags of the pools that the current task runs in.
 _FAILURES: ContextVar[tuple[Event, ...]] = ContextVar("failures", default=())
@@ -155,27 +158,54 @@ def has_remote_workers() -> bool:
     return not (uses_threads or backend.nesting_level or _FAILURES.get())
 
 
-def _own_workers() -> set[Thread]:
-    """Return the threads that joblib's pools have started for this thread."""
-    caller = threading.current_thread()
-    return {t for t in threading.enumerate() if getattr(t, "_parent", None) is caller}
+def _shielded[Result](call: Callable[[], Result], cancel: Callable[[], None]) -> Result:
+    """Call joblib from another thread, and leave no thread behind, even on Ctrl-C.
+
+    An interrupt while joblib starts its threads would strand them.
+    """
+    future = Future[Result]()
+
+    def run() -> None:
+        try:
+            future.set_result(call())
+        except BaseException as error:
+            future.set_exception(error)
+        # joblib tells its threads to end, but doesn't wait for them.
+        for worker in threading.enumerate():
+            if getattr(worker, "_parent", None) is thread:
+                worker.join()
+
+    thread = Thread(target=run)
+    try:
+        thread.start()
+        while thread.is_alive():
+            thread.join(timeout=0.05)
+    finally:
+        cancel()
+        # A thread whose start was interrupted can't be joined yet.
+        deadline = monotonic() + _MAX_SECONDS_TO_END
+        while thread in threading.enumerate() and monotonic() < deadline:
+            sleep(0.001)
+    return future.result()
 
 
 def distribute[Result](
     tasks: Sequence[Callable[[], Result]], n_jobs: int | None, is_brief: bool
 ) -> list[Result]:
     """Run tasks on the user's joblib backend, or else on threads unless brief."""
+    group = _Tasks()
+
+    def run_all(parallel: Parallel) -> list[Result]:
+        try:
+            return parallel(delayed(group.run)(task) for task in tasks)
+        finally:
+            group.cancel()
+
     if has_remote_workers():
-        parallel = Parallel(-1 if n_jobs is None else n_jobs)
-    else:
-        # Fits that overlap, as in a search, divide the cores.
-        n_threads = min(_n_threads(n_jobs) // (BLAS.n_users + 1), len(tasks))
-        parallel = Parallel(1 if is_brief else max(n_threads, 1), backend="threading")
-    group, others = _Tasks(), _own_workers()
-    try:
-        return parallel(delayed(group.run)(task) for task in tasks)
-    finally:
-        group.cancel()
-        # joblib tells its threads to end, but doesn't wait for them.
-        for thread in _own_workers() - others:
-            thread.join(timeout=1)
+        return run_all(Parallel(-1 if n_jobs is None else n_jobs))
+    # Fits that overlap, as in a search, divide the cores.
+    n_threads = min(_n_threads(n_jobs) // (BLAS.n_users + 1), len(tasks))
+    if is_brief or n_threads < 2:
+        return run_all(Parallel(1, backend="threading"))
+    parallel = Parallel(n_threads, backend="threading")
+    return _shielded(partial(run_all, parallel), group.cancel)

@@ -108,8 +108,8 @@ class _Rows:
         some = np.arange(0, self._n_labeled, self._n_labeled // 2048 + 1)
         block, at = self._sources[0].locate(some)
         counts = np.bincount(block.take(at).indices, minlength=n_lookups)[n_knots:]
-        n_common = _LOOKUPS_PER_VALUE * (counts.sum() // len(some) + 1)
-        n_common = min(int(n_common), int(np.count_nonzero(counts)) or 1)
+        n_common = _LOOKUPS_PER_VALUE * (int(counts.sum()) // len(some) + 1)
+        n_common = min(n_common, int(np.count_nonzero(counts)) or 1)
         return n_knots + np.sort(np.argsort(-counts, kind="stable")[:n_common])
 
     def read(self, below: Network | None, with_x: bool, rows: Array) -> Array:
