@@ -4,6 +4,7 @@ Long tasks go through joblib. It looks for results only every 10 ms, so tasks as
 as an epoch or a block of predictions go through a ``Pool`` of local threads.
 """
 
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -151,11 +152,21 @@ class _Tasks:
             end.wait()
 
 
+def _is_dask_task() -> bool:
+    """Say whether Dask runs this thread. Its joblib backend counts no nesting."""
+    try:
+        sys.modules["distributed"].get_worker()
+    except KeyError, ValueError:
+        return False
+    return True
+
+
 def has_remote_workers() -> bool:
     """Say whether the user has chosen a joblib backend, and this isn't its task."""
     backend, _ = get_active_backend(prefer="threads")
     uses_threads = getattr(backend, "uses_threads", False)
-    return not (uses_threads or backend.nesting_level or _FAILURES.get())
+    is_nested = backend.nesting_level or _FAILURES.get() or _is_dask_task()
+    return not (uses_threads or is_nested)
 
 
 def _shielded[Result](call: Callable[[], Result], cancel: Callable[[], None]) -> Result:

@@ -15,6 +15,7 @@ from sklearn.datasets import make_classification
 
 from sksparse_dnn import SparsitySearchCV
 from sksparse_dnn._core.training.loop import Trainer
+from sksparse_dnn._threads import has_remote_workers
 
 GRID = {"lambda_kl": [0, 0.3], "tau_l1": [0, 0.01]}
 
@@ -106,6 +107,13 @@ def test_members_are_fitted_on_the_workers_as_on_one_thread(
     assert_array_equal(remote.predict_proba(X), local.predict_proba(X))
     assert remote.validation_loss_curve_ == local.validation_loss_curve_
     assert remote.member_settings_ == local.member_settings_
+
+
+def test_a_fit_inside_a_task_keeps_its_members_on_that_worker(client):
+    with joblib.parallel_config(backend="dask"):
+        assert has_remote_workers()
+        tasks = (joblib.delayed(has_remote_workers)() for _ in range(4))
+        assert not any(joblib.Parallel(-1)(tasks))
 
 
 def test_survives_the_loss_of_a_worker(client, data, tmp_path):
