@@ -43,8 +43,7 @@ def test_self_training_reads_categories_gaps_and_weights(loss):
     X, y = mixed_table()
     model = small(loss=loss, categorical_features=[2], class_weight="balanced")
     model.set_params(n_iter_no_change=50).fit(X, y, np.arange(60) % 5, X_unlabeled=X)
-    assert model.n_iter_ == 2 * max(s["max_iter"] for s in model.member_settings_)
-    assert model.score(X, y) > 0.7
+    assert model.n_iter_ == 2 * 50 and model.score(X, y) > 0.7
 
 
 def test_a_callback_that_stops_fine_tuning_stops_the_fit(wine):
